@@ -1,0 +1,54 @@
+"""Find natural selection in regulatory DNA, on a laptop or a cluster.
+
+Each function loads on first use, so that importing the package costs neither numba nor Dask.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from clustersel.errors import ClusterselError, InputError
+
+if TYPE_CHECKING:
+    from clustersel.alignment.ingest import ingest
+    from clustersel.engine.record import status
+    from clustersel.gkm.predict import score, weights
+    from clustersel.rerun import resume
+    from clustersel.retention.pipeline import run_retention
+    from clustersel.selection.pipeline import run_selection
+    from clustersel.simulate.demo import run_demo
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ClusterselError",
+    "InputError",
+    "ingest",
+    "resume",
+    "run_demo",
+    "run_retention",
+    "run_selection",
+    "score",
+    "status",
+    "weights",
+]
+
+_MODULES = {
+    "ingest": "alignment.ingest",
+    "resume": "rerun",
+    "run_demo": "simulate.demo",
+    "run_retention": "retention.pipeline",
+    "run_selection": "selection.pipeline",
+    "score": "gkm.predict",
+    "status": "engine.record",
+    "weights": "gkm.predict",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in _MODULES:
+            raise AttributeError(f"module 'clustersel' has no attribute {name!r}")
+        return getattr(import_module(f"clustersel.{_MODULES[name]}"), name)
+
+    def __dir__():
+        return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Alignment files, to a store of every species' bases at the positions of a reference."""

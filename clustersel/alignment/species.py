@@ -1,0 +1,164 @@
+"""Which species each row of a MAF file is from, and which species is the reference."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from clustersel.errors import InputError, examples, quote
+from clustersel.formats.files import PathLike
+from clustersel.formats.maf import Batch, Records, read_maf
+from clustersel.jit import Bytes, Flags, Ints, kernel
+from clustersel.sequence.tree import Tree
+
+UNUSED = -1
+
+_ANCESTOR = re.compile(r"\w*Anc\d+|ancestral_sequences")  # as Cactus and Ensembl name them
+_DOT = ord(".")
+_FIRST_LOOK = 1 << 23  # bytes
+
+
+@dataclass(frozen=True)
+class Roster:
+    """The species to keep, and the names to pass over."""
+
+    species: tuple[str, ...]
+    reference: str
+    others: tuple[str, ...]
+    tree: str | None  # if given, a row that is none of the above is missing from this file
+
+
+def choose_species(
+    tree: Tree, source: PathLike, species: Sequence[str] | None, reference: str | None
+) -> list[str]:
+    """The leaves that --species and --reference ask for, in the tree's order."""
+    leaves = tree.species
+    asked = [*(species or leaves), *([reference] if reference else [])]
+    if missing := [name for name in asked if name not in leaves]:
+        raise InputError(
+            f"{source} has no species {examples(missing)}. It has {examples(leaves)}. "
+            "Mend --species or --reference."
+        )
+    return [name for name in leaves if name in asked]
+
+
+def make_roster(
+    alignment: PathLike,
+    tree: Tree,
+    tree_path: PathLike,
+    species: Sequence[str] | None,
+    reference: str | None,
+) -> Roster:
+    """Without --reference, the start of the alignment file decides."""
+    chosen = choose_species(tree, tree_path, species, reference)
+    if reference is None:
+        reference = _find_reference(alignment, tree, tree_path, chosen)
+        chosen = choose_species(tree, tree_path, species, reference)
+    others = tuple(name for name in tree.names if name and name not in chosen)
+    return Roster(tuple(chosen), reference, others, None if species else str(tree_path))
+
+
+def _find_reference(alignment: PathLike, tree: Tree, tree_path: PathLike, chosen: list[str]) -> str:
+    batch = next(read_maf(alignment, _FIRST_LOOK))
+    leaves = tree.species
+    found, _ = _match(batch, leaves)
+    if not opens_with_genes(batch, leaves):
+        for row in range(batch.blocks["rows"][0]):
+            if found[row] >= 0:
+                return leaves[int(found[row])]
+            if not _is_ancestor(batch.sources(np.array([row]))[0].split(".")[0], tree.names):
+                break
+        raise _not_in_tree(batch, row, tree_path, leaves)
+    unnamed = [leaves[i] for i in np.setdiff1d(np.arange(len(leaves)), found)]
+    candidates = [name for name in unnamed if name in chosen] or unnamed
+    if len(candidates) == 1:
+        return candidates[0]
+    raise InputError(
+        f"{alignment} names the first row of each block after a gene, so that row is the species "
+        f"of {tree_path} that no other row names. "
+        + (
+            f"That leaves {examples(candidates)}. Choose one with --reference."
+            if candidates
+            else "There is none. Add the reference species to the tree."
+        )
+    )
+
+
+def opens_with_genes(batch: Batch, names: Sequence[str]) -> bool:
+    """Whether a file, from its first batch, is in the layout whose first rows name genes."""
+    first_rows = batch.blocks["row"]
+    row = batch.rows[0]
+    return bool(
+        batch.blocks["gene_end"][0] == 0
+        and row["start"] == 0
+        and row["length"] == row["source_size"]
+        and _match(batch, names)[0][0] < 0
+        and (len(first_rows) == 1 or len(set(batch.sources(first_rows))) > 1)
+    )
+
+
+def identify_rows(batch: Batch, roster: Roster, gene_layout: bool) -> tuple[Ints, Ints, Flags]:
+    """For each row: its species or UNUSED, where its chromosome's name starts in the batch's
+    text, and whether it is the reference under the name of a gene."""
+    names = [*roster.species, *roster.others]
+    reference = names.index(roster.reference)
+    while True:
+        found, chrom_starts = _match(batch, names)
+        gene_named = np.zeros(len(found), bool)
+        if gene_layout:
+            gene_named[batch.blocks["row"]] = found[batch.blocks["row"]] < 0
+            found[gene_named] = reference
+            chrom_starts[gene_named] = batch.rows["source_end"][gene_named]
+        if roster.tree is None or found.min() >= 0:
+            return np.where(found < len(roster.species), found, UNUSED), chrom_starts, gene_named
+        stranger = int(np.argmin(found))
+        name = batch.sources(np.array([stranger]))[0].split(".")[0]
+        if not _is_ancestor(name, ()):
+            raise _not_in_tree(batch, stranger, roster.tree, roster.species)
+        names.append(name)
+
+
+def _is_ancestor(name: str, node_names: Sequence[str]) -> bool:
+    return bool(name and name in node_names) or bool(_ANCESTOR.fullmatch(name))
+
+
+def _not_in_tree(batch: Batch, row: int, tree: PathLike, leaves: Sequence[str]) -> InputError:
+    name = batch.sources(np.array([row]))[0].split(".")[0]
+    return batch.refuse(
+        row,
+        f"species {quote(name)} is not in {tree}, which has {examples(leaves)}. Add it to the "
+        "tree, or choose the species to use with --species and --reference.",
+    )
+
+
+def _match(batch: Batch, names: Sequence[str]) -> tuple[Ints, Ints]:
+    encoded = [np.frombuffer(name.encode(), np.uint8).copy() for name in names]
+    hashes = np.array([hash_name(name) for name in encoded])
+    order = np.argsort(hashes, kind="stable")
+    return _longest_names(batch.text, batch.rows, hashes[order], order)
+
+
+@kernel
+def hash_name(name: Bytes) -> int:
+    """64-bit FNV-1a."""
+    value = -0x340D631B7BDDDCDB
+    for letter in name:
+        value = (value ^ letter) * 0x100000001B3
+    return value
+
+
+@kernel
+def _longest_names(text: Bytes, rows: Records, hashes: Ints, order: Ints) -> tuple[Ints, Ints]:
+    """A source is a name, or a name, a dot and a chromosome. Either may hold dots itself."""
+    found = np.full(len(rows), UNUSED)
+    chrom_starts = np.zeros(len(rows), np.int64)
+    for i in range(len(rows)):
+        start, end = rows[i].source, rows[i].source_end
+        for stop in range(start + 1, end + 1):
+            if stop == end or text[stop] == _DOT:
+                value = hash_name(text[start:stop])
+                at = np.searchsorted(hashes, value)
+                if at < len(hashes) and hashes[at] == value:
+                    found[i], chrom_starts[i] = order[at], min(stop + 1, end)
+    return found, chrom_starts

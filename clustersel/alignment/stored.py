@@ -1,0 +1,74 @@
+"""A finished alignment store, as the analyses read it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from clustersel.alignment.species import choose_species
+from clustersel.errors import InputError, quote
+from clustersel.formats.newick import parse_newick
+from clustersel.jit import Bytes, Ints
+from clustersel.sequence.tree import Tree
+from clustersel.store.arrays import Store
+from clustersel.store.layouts import SPECIES, Alignment
+
+
+@dataclass(frozen=True)
+class StoredAlignment:
+    store: Store
+    tree: Tree  # of the species in use
+    rows: Ints  # the store's row for each leaf
+    reference: int  # as an index into the leaves
+    positions: int
+
+    def read(self, start: int, stop: int) -> Bytes:
+        """Every species' bases, with shape (leaf, position)."""
+        first, last = int(self.rows.min()), int(self.rows.max())
+        bases = self.store.read(Alignment.BASES, slice(first, last + 1), slice(start, stop))
+        in_order = np.array_equal(self.rows, np.arange(first, last + 1))
+        return bases if in_order else bases[self.rows - first]
+
+    def read_species(self, leaf: int, start: int, stop: int) -> Bytes:
+        row = int(self.rows[leaf])
+        return self.store.read(Alignment.BASES, slice(row, row + 1), slice(start, stop)).ravel()
+
+    def regions(self) -> tuple[Ints, Ints]:
+        """Each region's offset and length."""
+        return self.store.read(Alignment.REGION_OFFSET), self.store.read(Alignment.REGION_LENGTH)
+
+    @property
+    def shard_width(self) -> int:
+        return shard_width(self.store.shape(Alignment.BASES)[0])
+
+
+def shard_width(n_species: int) -> int:
+    """The positions in one file of the store: a power of two, with at most 128 MB of bases."""
+    return 1 << min(27 - (n_species - 1).bit_length(), 21)
+
+
+def open_alignment(
+    store: Store,
+    species: Sequence[str] | None = None,
+    reference: str | None = None,
+    tree: Tree | None = None,
+) -> StoredAlignment:
+    """`species` narrows the store's species, and `tree` replaces its tree."""
+    attributes = store.attributes("alignment")
+    if reference not in (None, attributes["reference"]):
+        raise InputError(
+            f"{store.path} is aligned to {quote(attributes['reference'])}. To use another "
+            "--reference, start from the alignment files."
+        )
+    reference = attributes["reference"]
+    stored_tree = parse_newick(attributes["tree"], str(store.path))
+    chosen = choose_species(stored_tree, store.path, species, reference)
+    if tree is not None:
+        choose_species(tree, "--tree", chosen, None)
+    if len(chosen) < 2:
+        raise InputError("--species must name at least one species besides the reference.")
+    tree = (tree or stored_tree).prune(chosen)
+    names = store.read(SPECIES).tolist()
+    rows = np.array([names.index(name) for name in tree.species])
+    positions = store.shape(Alignment.BASES)[1]
+    return StoredAlignment(store, tree, rows, tree.species.index(reference), positions)

@@ -1,0 +1,1 @@
+"""Runs: stages of partitions, checkpoints, clusters and progress. It knows no biology."""

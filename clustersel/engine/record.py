@@ -1,0 +1,118 @@
+"""A run folder's record of what was asked of it and how far it has come."""
+
+import json
+import time
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from clustersel.engine.hold import driver_of
+from clustersel.engine.receipts import CHECKPOINTS, Receipts, write_json
+from clustersel.errors import InputError
+from clustersel.store.provenance import FORMAT_VERSION, Fingerprint
+
+RECORD = Path(CHECKPOINTS, "run.json")
+
+
+@dataclass
+class Record:
+    command: str
+    parameters: dict[str, Any]
+    inputs: dict[str, Fingerprint | list[Fingerprint]]
+    format_version: int = FORMAT_VERSION
+    stages: dict[str, int] = field(default_factory=dict)  # the partitions of each, so far
+    started: float = 0.0  # when the latest driver began its latest stage
+    finished: bool = False
+    error: str = ""  # what stopped the latest driver
+    rejected: bool = False  # that error was in the input
+
+    @classmethod
+    def load(cls, folder: Path) -> "Record":
+        try:
+            content = json.loads((folder / RECORD).read_bytes())
+            if content["format_version"] <= FORMAT_VERSION:
+                return cls(**content)
+        except (FileNotFoundError, NotADirectoryError):
+            raise InputError(f"{folder} holds no run. Give the folder that -o named.") from None
+        except (ValueError, KeyError, TypeError):
+            raise InputError(
+                f"{folder / RECORD} is damaged, so the run cannot be identified. Start it again "
+                "in another folder."
+            ) from None
+        raise InputError(f"{folder} comes from a newer clustersel. Upgrade to open it.")
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / RECORD, asdict(self))
+
+    def arguments(self) -> dict[str, Any]:
+        """The keyword arguments that ask for this run again."""
+        return self.parameters | {
+            name: [file["path"] for file in files] if isinstance(files, list) else files["path"]
+            for name, files in self.inputs.items()
+        }
+
+    def changes_from(self, earlier: "Record") -> list[str]:
+        """How this request differs. Inputs are compared by content, so they are free to move."""
+        if self.command != earlier.command:
+            return [f"the command was {earlier.command} and is now {self.command}"]
+        changes = []
+        for name in self.parameters | earlier.parameters:
+            old, new = earlier.parameters.get(name), self.parameters.get(name)
+            if old != new:
+                changes.append(f"{name} was {_show(old)} and is now {_show(new)}")
+        for name in self.inputs | earlier.inputs:
+            old_files, new_files = earlier._files(name), self._files(name)
+            if [f["sha256"] for f in old_files] != [f["sha256"] for f in new_files]:
+                was, now = (_show([f["path"] for f in files]) for files in (old_files, new_files))
+                change = (
+                    f"({now}) has other content" if was == now else f"was {was} and is now {now}"
+                )
+                changes.append(f"{name} {change}")
+        return changes
+
+    def _files(self, name: str) -> list[Fingerprint]:
+        files = self.inputs.get(name, [])
+        return files if isinstance(files, list) else [files]
+
+
+def _show(value: Any) -> str:
+    if value is None or value == []:
+        return "not given"
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+@dataclass(frozen=True)
+class StageStatus:
+    name: str
+    done: int
+    partitions: int
+
+
+@dataclass(frozen=True)
+class Status:
+    command: str
+    state: Literal["running", "finished", "failed", "stopped"]
+    stages: list[StageStatus]  # those that have begun
+    driver: str | None
+    seconds_left: float | None  # in the running stage, at its pace so far
+    error: str
+
+
+def status(run: "str | Path") -> Status:
+    """How far a run has come, from its folder alone. Files are verified on resuming, not here."""
+    folder = Path(run)
+    record = Record.load(folder)
+    receipts = {name: Receipts(folder, name).issued() for name in record.stages}
+    stages = [StageStatus(name, len(receipts[name]), n) for name, n in record.stages.items()]
+    if (driver := driver_of(folder)) is not None:
+        seconds_left = None
+        for stage in stages:
+            recent = sum(file.stat().st_mtime >= record.started for file in receipts[stage.name])
+            if recent and stage.done < stage.partitions:
+                pace = (time.time() - record.started) / recent
+                seconds_left = pace * (stage.partitions - stage.done)
+        return Status(record.command, "running", stages, driver, seconds_left, "")
+    if record.error:
+        return Status(record.command, "failed", stages, None, None, record.error)
+    complete = record.finished and all(stage.done == stage.partitions for stage in stages)
+    return Status(record.command, "finished" if complete else "stopped", stages, None, None, "")

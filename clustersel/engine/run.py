@@ -1,0 +1,253 @@
+"""The driver: it holds a run folder, and runs whatever is missing or damaged in each stage."""
+
+import errno
+import filecmp
+import itertools
+import json
+import logging
+import shutil
+import time
+import uuid
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from clustersel.engine.cluster import Execution, local_client
+from clustersel.engine.hold import hold
+from clustersel.engine.progress import track
+from clustersel.engine.receipts import CHECKPOINTS, SCRATCH, Receipts
+from clustersel.engine.record import RECORD, Record
+from clustersel.errors import ClusterselError, InputError, require_range
+from clustersel.formats.files import PathLike, draft_of
+from clustersel.store.provenance import fingerprint, library_versions
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+Partition = TypeVar("Partition")
+Job = Callable[[], Iterable[Path]]
+
+log = logging.getLogger("clustersel")
+
+
+class Run:
+    """Work is a function that writes files and returns their paths, and is the same each time."""
+
+    def __init__(self, folder: Path, record: Record, execution: Execution, stack: ExitStack):
+        self.folder = folder
+        self.work = folder / CHECKPOINTS / "work"  # for what stages hand to each other
+        self.scratch = folder / SCRATCH  # the same, where it is too large to keep
+        self._record = record
+        self._execution = execution
+        self._stack = stack
+
+    def stage(
+        self,
+        name: str,
+        task: Callable[[Partition], Iterable[Path]],
+        partitions: Sequence[Partition],
+    ) -> None:
+        """Run `task` on the cluster, for each partition that is not done."""
+        receipts = Receipts(self.folder, name)
+        pending = self._begin(receipts, len(partitions))
+        jobs = {i: partial(task, partitions[i]) for i in pending}
+        self._await(self._submit(receipts, jobs), name, len(pending), len(partitions))
+
+    def step(self, name: str, job: Job) -> None:
+        """Run a stage of one small partition in the driver."""
+        receipts = Receipts(self.folder, name)
+        pending = self._begin(receipts, 1)
+        self._await((_attempt(job, receipts, i) for i in pending), name, len(pending), 1)
+
+    def is_done(self, *names: str) -> bool:
+        """Whether these stages were finished, and their lasting files are still whole."""
+        stages = self._record.stages
+        return all(
+            name in stages and not _pending(Receipts(self.folder, name), stages[name], False)
+            for name in names
+        )
+
+    def clear_scratch(self) -> None:
+        """Free the space of stages whose output has been used. They run again if it is needed."""
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def publish(self, name: str, parts: Iterable[str]) -> list[Path]:
+        """Write a text file of the run. A copy that someone has changed is kept beside it."""
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
+        with draft_of(path, parts) as draft:
+            if path.exists() and not filecmp.cmp(path, draft, shallow=False):
+                spares = (path.with_stem(f"{path.stem}.changed{n}") for n in itertools.count(1))
+                kept = path.rename(next(spare for spare in spares if not spare.exists()))
+                log.warning("%s had been changed. That copy is now %s.", path, kept.name)
+            return [draft.replace(path)]
+
+    def provenance(self) -> dict[str, Any]:
+        return {
+            "command": self._record.command,
+            "parameters": self._record.parameters,
+            "inputs": self._record.inputs,
+            "versions": library_versions(),
+        }
+
+    @cached_property
+    def _client(self) -> "Client":
+        """Started by the first stage with work to do."""
+        if (client := self._execution.get("client")) is not None:
+            return client
+        return self._stack.enter_context(local_client(self._execution.get("workers")))
+
+    def _begin(self, receipts: Receipts, partitions: int) -> list[int]:
+        pending = _pending(receipts, partitions)
+        for partition in pending:
+            receipts.path(partition).unlink(missing_ok=True)
+        if pending or receipts.stage not in self._record.stages:
+            self._record.stages[receipts.stage] = partitions
+            self._record.started = time.time()
+            self._record.save(self.folder)
+        return pending
+
+    def _submit(self, receipts: Receipts, jobs: Mapping[int, Job]) -> Iterator[Exception | None]:
+        if not jobs:
+            return
+        from distributed import as_completed
+
+        client, token = self._client, uuid.uuid4().hex
+        futures = [
+            client.submit(_attempt, job, receipts, i, key=(f"{receipts.stage}-{token}", i))
+            for i, job in jobs.items()
+        ]
+        self._stack.callback(client.cancel, futures)
+        for _, outcome in as_completed(futures, with_results=True, loop=client.loop):
+            yield outcome
+
+    def _await(
+        self, outcomes: Iterable[Exception | None], stage: str, pending: int, total: int
+    ) -> None:
+        if self._execution.get("progress"):
+            outcomes = track(outcomes, stage, total - pending, total)
+        for failure in outcomes:
+            if failure is not None:
+                raise failure
+
+
+def _pending(receipts: Receipts, partitions: int, scratch: bool = True) -> list[int]:
+    with ThreadPoolExecutor(4) as pool:
+        whole = pool.map(partial(receipts.holds, scratch=scratch), range(partitions))
+        return [partition for partition, done in enumerate(whole) if not done]
+
+
+def _attempt(job: Job, receipts: Receipts, partition: int) -> Exception | None:
+    """Do one partition. A foreseen failure is returned, or Dask would log it with a traceback."""
+    began = time.perf_counter()
+    try:
+        files = list(job())
+        receipts.issue(partition, files, time.perf_counter() - began)
+    except (ClusterselError, OSError) as failure:
+        return failure
+    return None
+
+
+@contextmanager
+def open_run(
+    output: PathLike,
+    command: str,
+    *,
+    parameters: Mapping[str, Any],
+    inputs: Mapping[str, Path | Sequence[Path] | None],
+    products: Collection[str],
+    execution: Execution,
+) -> Iterator[Run]:
+    """Start a run in the folder `output`, or take up the same run where it stopped.
+
+    `parameters` and `inputs` are named as the command's function names them, which is how
+    `resume` calls it again. `products` are the names that the run will write in the folder.
+    """
+    if unknown := execution.keys() - Execution.__annotations__.keys():
+        raise TypeError(f"unexpected keyword arguments: {', '.join(sorted(unknown))}")
+    if (workers := execution.get("workers")) is not None:
+        require_range("--workers", workers, 1, 4096)
+    folder = Path(output).absolute()
+    request = Record(
+        command,
+        json.loads(json.dumps(parameters, default=lambda number: number.item())),
+        {
+            name: fingerprint(given) if isinstance(given, Path) else list(map(fingerprint, given))
+            for name, given in inputs.items()
+            if given
+        },
+    )
+    _refuse_foreign_files(folder, products)
+    with _explaining_disk_errors(folder), hold(folder):
+        record = _reconcile(folder, request)
+        _sweep_drafts(folder, products)
+        try:
+            with _explaining_disk_errors(folder), ExitStack() as stack:
+                yield Run(folder, record, execution, stack)
+        except ClusterselError as error:
+            record.error, record.rejected = str(error), isinstance(error, InputError)
+            with suppress(OSError):  # the disk may be full, and the first error matters more
+                record.save(folder)
+            raise
+        if not record.finished:
+            record.finished = True
+            record.save(folder)
+
+
+def _refuse_foreign_files(folder: Path, products: Collection[str]) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Give a folder for the output.")
+    if (folder / RECORD).exists():
+        return
+    taken = [folder / name for name in products if (folder / name).exists()]
+    taken += [p for p in (folder / CHECKPOINTS).glob("*") if p.suffix not in (".lock", ".partial")]
+    if taken:
+        raise InputError(
+            f"{taken[0]} exists, and is not part of a clustersel run. Move it, or choose another "
+            "output folder."
+        )
+
+
+def _reconcile(folder: Path, request: Record) -> Record:
+    """The record to go on with: the request, with the progress of the same request before it."""
+    if (folder / RECORD).exists():
+        earlier = Record.load(folder)
+        if not (changes := request.changes_from(earlier)):
+            request.stages, request.finished = earlier.stages, earlier.finished
+        elif earlier.rejected and not earlier.finished and earlier.command == request.command:
+            for stage in earlier.stages:  # that run could never finish; this one has mended input
+                Receipts(folder, stage).withdraw()
+        else:
+            raise InputError(
+                f"{folder} holds another run: {'; '.join(changes)}. Choose another output folder, "
+                "or repeat the first command to resume it."
+            )
+    request.save(folder)
+    return request
+
+
+def _sweep_drafts(folder: Path, products: Collection[str]) -> None:
+    """Remove the half-written files that a killed driver left."""
+    draft = "*." + "[0-9a-f]" * 32 + ".partial*"
+    inside = (path for name in (CHECKPOINTS, *products) for path in (folder / name).rglob(draft))
+    for path in [*folder.glob(draft), *inside]:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def _explaining_disk_errors(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            problem = f"The disk or quota that holds {folder} is full. Free some space"
+        elif error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR):
+            problem = f"{error.filename or folder} cannot be written: {error.strerror}. Mend that"
+        else:
+            raise
+        raise ClusterselError(
+            f"{problem}, then repeat the command; finished work is kept."
+        ) from None

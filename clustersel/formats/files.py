@@ -1,0 +1,81 @@
+"""Opening users' files, compressed or not, and writing files that appear whole or not at all."""
+
+import lzma
+import os
+import re
+import uuid
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, TextIO
+
+from isal.igzip_lib import IsalError
+from xopen import xopen
+
+from clustersel.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+MAX_LINE = 1 << 20  # characters in a line of a table
+_SEPARATOR = re.compile(r"[\s,;]+")
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[None]:
+    """Turn a failure to read or decompress this file into an error that names it."""
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as plain text.") from None
+    except (OSError, EOFError, IsalError, zlib.error, lzma.LZMAError) as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+        raise InputError(f"{path} is cut short or damaged ({error}). Copy it again.") from None
+
+
+@contextmanager
+def open_text(path: PathLike) -> Iterator[TextIO]:
+    with reading(path), xopen(path, "rt", encoding="utf-8-sig", threads=0) as text:
+        yield text
+
+
+@contextmanager
+def open_bytes(path: PathLike) -> Iterator[BinaryIO]:
+    with reading(path), xopen(path, "rb", threads=0) as stream:
+        yield stream
+
+
+def read_lines(path: PathLike) -> Iterator[tuple[int, str]]:
+    """The number and the stripped text of each line that is neither blank nor a # comment."""
+    with open_text(path) as text:
+        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), 1):
+            if len(line) == MAX_LINE:
+                raise InputError(
+                    f"{path} line {number}: longer than the limit of {MAX_LINE:,} characters. "
+                    "Check that this is the right file."
+                )
+            if (line := line.strip()) and line[0] != "#":
+                yield number, line
+
+
+def read_rows(path: PathLike) -> Iterator[tuple[int, list[str]]]:
+    """The number and the fields of each line of a table whose fields hold no separators."""
+    for number, line in read_lines(path):
+        if line := line.replace('"', "").strip(",; \t"):
+            yield number, _SEPARATOR.split(line)
+
+
+@contextmanager
+def draft_of(path: Path, parts: Iterable[str]) -> Iterator[Path]:
+    """Write text beside `path`, compressed as its name says, for the caller to rename."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.partial{path.suffix}")
+    try:
+        with xopen(draft, "wb", threads=0) as stream:
+            for part in parts:
+                stream.write(part.encode())
+        yield draft
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)

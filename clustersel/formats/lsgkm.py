@@ -1,0 +1,78 @@
+"""LS-GKM's model files: a header of settings, "SV", then a coefficient and a sequence a line."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from clustersel.errors import InputError, quote
+from clustersel.formats.files import PathLike, read_lines
+from clustersel.jit import Floats
+from clustersel.sequence.bases import INVALID, encode
+from clustersel.sequence.sequences import Sequences
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class ModelText:
+    path: PathLike
+    header: dict[str, tuple[int, str]]  # each setting's line and value
+    coefficients: Floats
+    support: Sequences
+
+    def setting(self, name: str, parse: Callable[[str], Value]) -> Value:
+        if name not in self.header:
+            raise InputError(f'{self.path} has no "{name}" line. Give a model from gkmtrain.')
+        line, value = self.header[name]
+        try:
+            return parse(value)
+        except ValueError:
+            raise InputError(
+                f"{self.path} line {line}: {quote(value)} is not a value of {name}. Mend the line."
+            ) from None
+
+
+def finite(text: str) -> float:
+    if not math.isfinite(value := float(text)):
+        raise ValueError(text)
+    return value
+
+
+def read_model_text(path: PathLike) -> ModelText:
+    header: dict[str, tuple[int, str]] = {}
+    lines = read_lines(path)
+    for number, line in lines:
+        name, *values = line.split()
+        if not header and name != "svm_type":
+            raise InputError(
+                f'{path} line {number}: an LS-GKM model starts with "svm_type", not '
+                f"{quote(name)}. A table of k-mer weights goes to --weights."
+            )
+        if name == "SV":
+            break
+        header[name] = number, " ".join(values)
+
+    coefficients, rows = [], []
+    for number, line in lines:
+        try:
+            coefficient, letters = line.split()
+            coefficients.append(finite(coefficient))
+            rows.append(encode(letters))
+            if rows[-1].max() == INVALID:
+                raise ValueError(letters)
+        except ValueError:
+            raise InputError(
+                f"{path} line {number}: expected a coefficient and a DNA sequence, found "
+                f"{quote(line)}. Mend the line, or copy the model again."
+            ) from None
+    support = Sequences.join([""] * len(rows), rows)
+    model = ModelText(path, header, np.array(coefficients), support)
+    if not rows or model.setting("total_sv", int) != len(rows):
+        raise InputError(
+            f"{path} holds {len(rows):,} support vectors, and its header promises "
+            f"{model.setting('total_sv', int):,}. Copy the model again."
+        )
+    return model

@@ -1,0 +1,1 @@
+"""The motif retention scan of Chen et al. (2013)."""

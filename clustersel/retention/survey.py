@@ -1,0 +1,51 @@
+"""The stage that finds the substitution rate λ and the background frequencies of the bases."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from clustersel.alignment.stored import StoredAlignment
+from clustersel.engine.run import Run
+from clustersel.errors import InputError
+from clustersel.jit import Floats
+from clustersel.sequence.parsimony import count_parsimony
+from clustersel.store.arrays import Store, Written
+from clustersel.store.layouts import RetentionWork
+
+
+@dataclass(frozen=True)
+class Survey:
+    substitutions: int
+    opportunity: float  # branch length, summed over the columns that each branch joins
+    background: Floats
+
+    @property
+    def rate(self) -> float:
+        return self.substitutions / self.opportunity
+
+
+def survey(run: Run, alignment: StoredAlignment, work: Store) -> Survey:
+    width = alignment.shard_width
+    parts = range(-(-alignment.positions // width))
+    shape = len(parts), 5 + len(alignment.tree.names)
+    run.step("plan-survey", lambda: work.declare(RetentionWork.TALLIES, shape, (1, shape[1])))
+    run.stage("survey", partial(_survey_part, alignment, work, width), parts)
+
+    (substitutions,), composition, columns = np.split(
+        work.read(RetentionWork.TALLIES).sum(0), [1, 5]
+    )
+    opportunity = float(np.sum(columns * alignment.tree.lengths))
+    if not opportunity:
+        raise InputError(
+            "No column of the alignment has bases in two species that the tree sets apart. "
+            "Check the alignment and the tree's branch lengths."
+        )
+    return Survey(int(substitutions), opportunity, composition / composition.sum())
+
+
+def _survey_part(alignment: StoredAlignment, work: Store, width: int, part: int) -> Written:
+    bases, tree = alignment.read(part * width, (part + 1) * width), alignment.tree
+    substitutions, columns, composition = count_parsimony(bases, tree.parents, tree.leaves)
+    tallies = np.concatenate([[substitutions], composition, columns])
+    return work.write(RetentionWork.TALLIES, tallies[None], part, 0)

@@ -1,0 +1,1 @@
+"""Base and k-mer codes, sequences and trees: what both analyses share."""

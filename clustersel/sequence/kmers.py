@@ -1,0 +1,63 @@
+"""k-mers as integers: two bits for each base, the first base highest, so codes sort as text."""
+
+import numpy as np
+
+from clustersel.jit import Bytes, Ints, kernel
+from clustersel.sequence.bases import STATE, UNKNOWN
+
+MAX_K = 12
+NO_KMER = -1
+
+
+@kernel
+def window_codes(bases: Bytes, k: int) -> Ints:
+    """The code of each window of k bases, or NO_KMER where it holds a gap or an unknown base."""
+    codes = np.empty(max(len(bases) - k + 1, 0), np.int32)
+    mask = (1 << 2 * k) - 1
+    code = known = 0
+    for i in range(len(bases)):
+        state = bases[i] & STATE
+        code = (code << 2 | state & 3) & mask
+        known = known + 1 if state < UNKNOWN else 0
+        if i >= k - 1:
+            codes[i - k + 1] = code if known >= k else NO_KMER
+    return codes
+
+
+@kernel
+def reverse_complement(code: int, k: int) -> int:
+    """The code of the other strand of a k-mer."""
+    word = ~code & 0xFFFFFFFF
+    word = (word & 0x33333333) << 2 | (word >> 2) & 0x33333333
+    word = (word & 0x0F0F0F0F) << 4 | (word >> 4) & 0x0F0F0F0F
+    word = (word & 0x00FF00FF) << 8 | (word >> 8) & 0x00FF00FF
+    word = (word & 0x0000FFFF) << 16 | word >> 16
+    return word >> (32 - 2 * k)
+
+
+@kernel
+def reverse_complements(k: int) -> Ints:
+    """The other strand's code for every k-mer."""
+    other = np.empty(4**k, np.int32)
+    for code in range(len(other)):
+        other[code] = reverse_complement(code, k)
+    return other
+
+
+def kmer_bases(codes: Ints, k: int) -> Bytes:
+    """The bases of k-mers, with shape (k-mer, position)."""
+    bases = np.empty((len(codes), k), np.uint8)
+    for position in range(k):
+        bases[:, position] = codes >> 2 * (k - 1 - position) & 3
+    return bases
+
+
+def kmer_names(codes: Ints, k: int) -> list[str]:
+    lines = np.full((len(codes), k + 1), ord("\n"), np.uint8)
+    lines[:, :k] = np.frombuffer(b"ACGT", np.uint8)[kmer_bases(codes, k)]
+    return lines.tobytes().decode().splitlines()
+
+
+def kmer_length(table_size: int) -> int:
+    """k, given 4^k."""
+    return table_size.bit_length() // 2

@@ -1,0 +1,14 @@
+"""Statistics that both analyses use."""
+
+import numpy as np
+
+from clustersel.jit import Floats
+
+
+def benjamini_hochberg(p: Floats) -> Floats:
+    """q-values among the P-values that are not NaN."""
+    order = np.argsort(p, kind="stable")[: np.count_nonzero(~np.isnan(p))]
+    q = np.full(len(p), np.nan)
+    scaled = p[order] * len(order) / np.arange(1, len(order) + 1)
+    q[order] = np.minimum.accumulate(scaled[::-1])[::-1]
+    return q

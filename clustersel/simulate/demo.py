@@ -1,0 +1,72 @@
+"""Both analyses, from simulated files to their results, set beside the planted answers."""
+
+from typing import Unpack
+
+import numpy as np
+import xarray as xr
+
+from clustersel.engine.cluster import Execution
+from clustersel.engine.run import Run, open_run
+from clustersel.formats.fasta import format_fasta
+from clustersel.formats.files import PathLike
+from clustersel.formats.newick import format_newick
+from clustersel.formats.weight_table import format_weights
+from clustersel.retention.pipeline import run_retention
+from clustersel.selection.pipeline import run_selection
+from clustersel.simulate.promoters import Promoters, random_tree, simulate_maf
+from clustersel.simulate.sites import motif_weights, simulate_pairs
+from clustersel.store.arrays import Written
+
+PLANTED = {"TGACGTCA": 8.0, "CCAATCAG": 6.0, "GGGCGGGG": 4.0}
+BOUND_MOTIF = "TTGCGCAA"
+SELECTED = np.arange(2000) < 200
+
+
+def run_demo(*, output: PathLike, **execution: Unpack[Execution]) -> xr.Dataset:
+    """Simulate inputs in `output`, run both analyses there, and return truth beside estimate."""
+    with open_run(
+        output,
+        "demo",
+        parameters={},
+        inputs={},
+        products=["inputs", "retention", "selection"],
+        execution=execution,
+    ) as run:
+        run.step("simulate", lambda: _simulate(run))
+        inputs = run.folder / "inputs"
+        motifs = run_retention(
+            inputs / "promoters.maf",
+            tree=inputs / "species.nwk",
+            output=run.folder / "retention",
+            method="paper",
+            k=8,
+            **execution,
+        )
+        sites = run_selection(
+            ancestors=inputs / "ancestors.fa",
+            derived=inputs / "derived.fa",
+            weights=inputs / "weights.tsv",
+            output=run.folder / "selection",
+            method="paper",
+            max_draws=100_000,
+            **execution,
+        )
+    found = motifs[["s", "rank"]].sel(motif=list(PLANTED))
+    found = found.assign(true_s=("motif", list(PLANTED.values())), selected=("site", SELECTED))
+    found = found.assign(p=sites["p"], q=sites["q"])
+    found.attrs = {"kind": "demo", "motifs": motifs.sizes["motif"]}
+    return found
+
+
+def _simulate(run: Run) -> Written:
+    tree = random_tree(12, depth=0.15)
+    weights = motif_weights(BOUND_MOTIF)
+    ancestors, derived = simulate_pairs(weights, SELECTED, length=150, substitutions=3)
+    texts = {
+        "species.nwk": [format_newick(tree) + "\n"],
+        "promoters.maf": simulate_maf(Promoters(tree, 2000, 1000, PLANTED)),
+        "ancestors.fa": format_fasta(ancestors),
+        "derived.fa": format_fasta(derived),
+        "weights.tsv": format_weights(weights, both_strands=True),
+    }
+    return [file for name, text in texts.items() for file in run.publish(f"inputs/{name}", text)]

@@ -1,0 +1,1 @@
+"""Zarr stores: their layouts, checked reading and writing, and provenance."""

@@ -1,0 +1,179 @@
+"""Reading and writing Zarr arrays so that damage is never silent.
+
+Zarr reads a missing chunk as the fill value, and its default codec does not notice a flipped bit.
+So every chunk is written, fill values or not, with a checksum, and must exist to be read.
+"""
+
+import itertools
+import json
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import zarr
+from numpy.typing import NDArray
+from zarr.codecs import BloscCodec, Crc32cCodec
+
+from clustersel.errors import ClusterselError, InputError
+from clustersel.store.provenance import FORMAT_VERSION
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+Written = list[Path]
+"""The files that a write made. A task returns them, and the engine vouches for them."""
+
+Shape = tuple[int, ...]
+
+_CHUNK_ITEMS = 1 << 22
+
+
+@dataclass(frozen=True)
+class Variable:
+    """The declaration of one array."""
+
+    name: str
+    dims: tuple[str, ...]
+    dtype: type
+    description: str
+
+    def numbered(self, number: int) -> "Variable":
+        """One of a series of arrays that are declared alike and differ in size."""
+        return replace(self, name=f"{self.name}_{number}")
+
+
+@dataclass(frozen=True)
+class Store:
+    """A folder of Zarr arrays. It is only a path, so it travels to workers for free."""
+
+    path: Path
+
+    def declare(
+        self, variable: Variable, shape: Shape, chunks: Shape, shards: Shape | None = None
+    ) -> Written:
+        """Write an array's metadata, and leave alone any chunks that it already has."""
+        text = variable.dtype is str
+        blosc = BloscCodec(cname="lz4", clevel=5, shuffle="noshuffle" if text else "bitshuffle")
+        documents: dict[str, Any] = {}
+        zarr.create_array(
+            zarr.storage.MemoryStore(documents),
+            shape=tuple(map(int, shape)),
+            chunks=tuple(max(int(size), 1) for size in chunks),
+            shards=shards and tuple(map(int, shards)),
+            dtype=variable.dtype,
+            compressors=[blosc, Crc32cCodec()],
+            chunk_key_encoding={"name": "default", "separator": "."},
+            dimension_names=variable.dims,
+            attributes={"description": variable.description},
+        )
+        metadata = self.path / variable.name / "zarr.json"
+        metadata.parent.mkdir(parents=True, exist_ok=True)
+        metadata.write_bytes(documents["zarr.json"].to_bytes())
+        return [metadata]
+
+    def write(self, variable: Variable, values: NDArray[Any], *origin: int) -> Written:
+        """Fill whole files of a declared array. Two writers of one file would lose data."""
+        array = self._open(variable)
+        corner = origin or (0,) * array.ndim
+        region = tuple(slice(at, at + n) for at, n in zip(corner, values.shape, strict=True))
+        for part, step, size in zip(region, array.shards or array.chunks, array.shape, strict=True):
+            if part.start % step or (part.stop % step and part.stop != size):
+                raise ValueError(f"{region} does not cover whole chunks of {variable.name}")
+        files = self._files(variable, array, region)
+        for file in files:
+            file.unlink(missing_ok=True)  # or Zarr would merge with it, and it may be damaged
+        if values.size:
+            array[region] = values
+        return files
+
+    def put(self, contents: Mapping[Variable, Any]) -> Written:
+        """Declare and write whole arrays."""
+        written = []
+        for variable, given in contents.items():
+            values = np.asarray(given, object if variable.dtype is str else variable.dtype)
+            step = max(_CHUNK_ITEMS * len(values) // max(values.size, 1), 1)
+            chunks = (min(len(values), step), *values.shape[1:])
+            written += self.declare(variable, values.shape, chunks) + self.write(variable, values)
+        return written
+
+    def read(self, variable: Variable, *region: slice) -> NDArray[Any]:
+        array = self._open(variable)
+        region += (slice(None),) * (array.ndim - len(region))
+        for file in self._files(variable, array, region):
+            if not file.is_file():
+                raise self._damaged(f"{file.relative_to(self.path)} is missing")
+        try:
+            return np.asarray(array[region])
+        except (ValueError, RuntimeError, OSError) as error:
+            raise self._damaged(f"{variable.name} cannot be read: {error}") from None
+
+    def shape(self, variable: Variable) -> Shape:
+        return self._open(variable).shape
+
+    def seal(self, variables: Sequence[Variable], attributes: Mapping[str, Any]) -> Written:
+        """Write the group's metadata. Only then does the store open, so it opens only whole."""
+        documents = {
+            variable.name: json.loads((self.path / variable.name / "zarr.json").read_bytes())
+            for variable in variables
+        }
+        group = {
+            "zarr_format": 3,
+            "node_type": "group",
+            "attributes": {"format_version": FORMAT_VERSION, **attributes},
+            "consolidated_metadata": {
+                "kind": "inline",
+                "must_understand": False,
+                "metadata": documents,
+            },
+        }
+        metadata = self.path / "zarr.json"
+        metadata.write_text(json.dumps(group, indent=1))
+        return [metadata]
+
+    def attributes(self, kind: str) -> dict[str, Any]:
+        """The attributes of a sealed store, which must be of this kind."""
+        try:
+            attributes = dict(json.loads((self.path / "zarr.json").read_bytes())["attributes"])
+        except (OSError, ValueError, KeyError):
+            attributes = {}
+        if attributes.get("kind") != kind:
+            raise InputError(
+                f"{self.path} is not a finished {kind} store. If the command that writes it was "
+                "interrupted, run that command again."
+            )
+        if attributes["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{self.path} comes from a newer clustersel. Upgrade to open it.")
+        return attributes
+
+    def dataset(self) -> "xr.Dataset":
+        """The sealed store, loaded lazily."""
+        import xarray as xr
+
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return xr.open_dataset(self.path, engine="zarr", consolidated=True)
+
+    def _open(self, variable: Variable) -> "zarr.Array[Any]":
+        try:
+            array = zarr.open_array(self.path / variable.name, mode="r+", zarr_format=3)
+        except (ValueError, FileNotFoundError):
+            raise self._damaged(f"{variable.name}/zarr.json cannot be read") from None
+        return array.with_config({"write_empty_chunks": True})
+
+    def _files(
+        self, variable: Variable, array: "zarr.Array[Any]", region: Sequence[slice]
+    ) -> Written:
+        ranges = []
+        for part, step, size in zip(region, array.shards or array.chunks, array.shape, strict=True):
+            start, stop, _ = part.indices(size)
+            ranges.append(range(start // step, -(-stop // step) if stop > start else 0))
+        folder = self.path / variable.name
+        return [folder / array.metadata.encode_chunk_key(at) for at in itertools.product(*ranges)]
+
+    def _damaged(self, problem: str) -> ClusterselError:
+        return ClusterselError(
+            f"{self.path} is damaged: {problem}. Run the command that wrote it again, to mend it."
+        )

@@ -1,0 +1,93 @@
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+from clustersel.cli import main
+from clustersel.formats.fasta import format_fasta
+from clustersel.formats.newick import format_newick
+from clustersel.formats.weight_table import format_weights
+from clustersel.simulate.promoters import Promoters, random_tree, simulate_maf
+from clustersel.simulate.sites import motif_weights, simulate_pairs
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+DATA = Path(os.environ.get("CLUSTERSEL_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The public data sets. CI must have them."""
+    if not DATA.is_dir():
+        reason = f"the public data is not in {DATA}; set CLUSTERSEL_DATA"
+        pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+    return DATA
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line in this process."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as ended:
+            main([str(argument) for argument in arguments])
+        return Outcome(ended.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write a file of text or bytes, exactly as given."""
+
+    def write_file(name, content):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else "".join(content).encode())
+        return path
+
+    return write_file
+
+
+@pytest.fixture(scope="session")
+def simulated(tmp_path_factory):
+    """A folder of small inputs for both analyses."""
+    folder = tmp_path_factory.mktemp("simulated")
+    tree = random_tree(5, depth=0.1)
+    weights = motif_weights("TGACTC")
+    ancestors, derived = simulate_pairs(weights, np.arange(2500) < 50, 60, 3)
+    texts = {
+        "tree.nwk": format_newick(tree),
+        "promoters.maf": simulate_maf(Promoters(tree, 200, 500, {"TGACGTCA": 5.0})),
+        "ancestors.fa": format_fasta(ancestors),
+        "derived.fa": format_fasta(derived),
+        "weights.tsv": format_weights(weights, both_strands=True),
+    }
+    for name, text in texts.items():
+        (folder / name).write_text("".join(text))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def commands(simulated):
+    """The arguments, but for the output, of a small run of each analysis."""
+    return {
+        "retention": [
+            *("retention", simulated / "promoters.maf", "--tree", simulated / "tree.nwk"),
+            *("--method", "paper", "-k", 9, "--gap-filter", "all"),
+        ],
+        "selection": [
+            *("selection", "--ancestors", simulated / "ancestors.fa"),
+            *("--derived", simulated / "derived.fa", "--weights", simulated / "weights.tsv"),
+            *("--method", "paper", "--draws", 2000, "--max-draws", 20000),
+        ],
+    }

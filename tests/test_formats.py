@@ -1,0 +1,246 @@
+"""The readers, on files as people save them and on files that are wrong."""
+
+import bz2
+import gzip
+import io
+import lzma
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from twins.gkm import all_kmers
+
+from clustersel import InputError
+from clustersel.formats import fasta
+from clustersel.formats.fasta import read_fasta
+from clustersel.formats.maf import read_maf
+from clustersel.formats.newick import format_newick, parse_newick, read_tree
+from clustersel.formats.table import format_table
+from clustersel.formats.weight_table import format_weights, read_weights
+from clustersel.gkm.model import read_model
+from clustersel.simulate.sites import motif_weights
+
+MAF = """##maf version=1
+a score=1
+r txupstream 5 gene1
+s ref.chr1 10 5 + 100 AC-GTA
+s cat 0 6 + 6 ACTGTA
+i cat C 0 C 0
+
+a
+s ref.chr1 20 3 - 100 ggg
+e dog.chr2 5 10 + 50 I
+"""
+FASTA = ">one first\nACGT\nNNAC\n>two\nGGT\n"
+NEWICK = "((a:0.1,\nb:0.2):0.3,\nc:0.4);\n"
+MODEL = """svm_type c_svc
+kernel_type gkm_esttrunc
+L 4
+k 3
+d 1
+nr_class 2
+total_sv 2
+rho 0.1
+label 1 -1
+nr_sv 1 1
+SV
+1 ACGTTGCA
+-0.5 GGGGCATA
+"""
+WEIGHTS = "".join(format_weights(motif_weights("ACG"), both_strands=True))
+
+
+def maf_rows(path, batch_bytes=1 << 20):
+    return [
+        (source, *row[["start", "length", "minus"]].tolist(), text)
+        for batch in read_maf(path, batch_bytes)
+        for row, source, text in zip(
+            batch.rows,
+            batch.sources(np.arange(len(batch.rows))),
+            batch.words(batch.rows["text"], batch.rows["text"] + batch.rows["columns"]),
+            strict=True,
+        )
+    ]
+
+
+def fasta_records(path):
+    sequences = read_fasta(path)
+    return sequences.names, sequences.offsets.tolist(), sequences.bases.tolist()
+
+
+READERS = {
+    "maf": (MAF, maf_rows),
+    "fasta": (FASTA, fasta_records),
+    "newick": (NEWICK, lambda path: format_newick(read_tree(path))),
+    "model": (MODEL, lambda path: read_model(path).weights().tolist()),
+    "weights": (WEIGHTS, lambda path: read_weights(path).tolist()),
+}
+SAVINGS = {
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "byte-order mark": lambda text: text.encode("utf-8-sig"),
+    "no last line end": lambda text: text.rstrip().encode(),
+    "blank rows": lambda text: ("\n" + text.replace("\n", "\n\n")).encode(),
+    "trailing spaces": lambda text: text.replace("\n", " \t\n").encode(),
+    "tabs": lambda text: text.replace(" ", "\t").encode(),
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "gzip in parts": lambda text: b"".join(gzip.compress(p.encode()) for p in (text[:9], text[9:])),
+    "bzip2": lambda text: bz2.compress(text.encode()),
+    "xz": lambda text: lzma.compress(text.encode()),
+}
+SPOILINGS = {
+    "empty": lambda text: b"",
+    "utf-16": lambda text: text.encode("utf-16"),
+    "gzip cut short": lambda text: gzip.compress(text.encode())[:-12],
+    "bzip2 cut short": lambda text: bz2.compress(text.encode())[:-12],
+    "gzip damaged": lambda text: gzip.compress(text.encode())[:14] + b"\xff" * 40,
+    "a web page": lambda text: b"<html>\n<h1>404 Not Found</h1>\n</html>\n",
+}
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+@pytest.mark.parametrize("reader", READERS)
+def test_a_file_as_people_save_it_reads_the_same(write, reader, saving):
+    text, read = READERS[reader]
+    assert read(write("saved", SAVINGS[saving](text))) == read(write("clean", text))
+
+
+@pytest.mark.parametrize("spoiling", SPOILINGS)
+@pytest.mark.parametrize("reader", READERS)
+def test_a_spoiled_file_is_refused_by_name(write, reader, spoiling):
+    text, read = READERS[reader]
+    with pytest.raises(InputError, match="spoiled"):
+        read(write("spoiled", SPOILINGS[spoiling](text)))
+
+
+@pytest.mark.parametrize("reader", READERS)
+@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(choices=st.data())
+def test_an_edited_file_is_read_or_refused_but_never_crashes(write, reader, choices):
+    text, read = READERS[reader]
+    at = choices.draw(st.integers(0, len(text)))
+    edit = choices.draw(st.text("as >(),:;'[]-.09eAN\n\r\0é", max_size=3))
+    path = write("edited", text[:at] + edit + text[at + choices.draw(st.integers(0, 4)) :])
+    refusal = "edited"
+    try:
+        assert read(path)
+    except InputError as error:
+        refusal = str(error)
+    assert "edited" in refusal
+    assert "\n" not in refusal
+
+
+@pytest.mark.parametrize(
+    ("reader", "old", "new", "message"),
+    [
+        ("maf", "ACTGTA", "ACTGT", 'line 5, "s cat.*not as long as the first row'),
+        ("maf", " ACTGTA", "", "line 5.*seven fields"),
+        ("maf", "cat 0 6", "cat -1 6", "line 5.*whole numbers"),
+        ("maf", "6 + 6", "6 x 6", "line 5.*strand"),
+        ("maf", "a score=1\n", "", "line 3.*in no block"),
+        ("maf", "i cat", "x cat", "line 6.*a MAF line starts with"),
+        ("fasta", ">one first\n", "", "line 1: expected a header"),
+        ("fasta", ">two", ">", "line 4: the header has no name"),
+        ("fasta", "NNAC", "NN*C", 'line 3: record "one" holds "\\*"'),
+        ("newick", "b:0.2", "b", 'line 2, column 2: expected ":" and the length.*"b"'),
+        ("newick", "0.2", "-0.2", "line 2, column 3: the branch length -0.2"),
+        ("newick", "0.2", "nan", "line 2, column 3: the branch length nan"),
+        ("newick", "0.4)", "0.4", 'line 3, column 6: expected "," or'),
+        ("newick", ";", ";(a:1,b:1);", "expected the end of the file"),
+        ("newick", "c:", "a:", '2 leaves are named "a"'),
+        ("model", "gkm_esttrunc", "gkmrbf", "line 2.*RBF"),
+        ("model", "L 4", "L 14", "l is 14"),
+        ("model", "rho 0.1\n", "", 'no "rho" line'),
+        ("model", "total_sv 2", "total_sv 3", "holds 2 support vectors.*promises 3"),
+        ("model", "-0.5 G", "nan G", "line 13"),
+        ("weights", "AAC\t", "AAA\t", 'line 1: "AAA" comes again'),
+        ("weights", "AAC\t", "AANC\t", 'line 2: "AANC" has 4 letters'),
+        ("weights", "AAC\t", "ANC\t", 'line 2: "ANC" is not made of'),
+        ("weights", "AAC\t", "#AAC\t", 'no weight on either strand for 2 of the 64.*"AAC"'),
+        ("weights", ".", ",", "line 1: expected a k-mer and its weight, with a point"),
+    ],
+)
+def test_a_malformed_record_is_named(write, reader, old, new, message):
+    text, read = READERS[reader]
+    with pytest.raises(InputError, match=f"wrong.*{message}"):
+        read(write("wrong", text.replace(old, new, 1)))
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_maf_batches_may_end_anywhere(write, line_end):
+    text = ("track name=x\n" + MAF * 3).replace("\n", line_end)
+    path, wrong = write("good.maf", text), write("wrong.maf", text + "s ref.chr1 1 1 + 9 A")
+    expected = [
+        ("ref.chr1", 10, 5, 0, "AC-GTA"),
+        ("cat", 0, 6, 0, "ACTGTA"),
+        ("ref.chr1", 20, 3, 1, "ggg"),
+    ]
+    for size in range(1, 200):
+        assert maf_rows(path, size) == expected * 3
+        with pytest.raises(InputError, match="line 32,"):
+            maf_rows(wrong, size)
+
+
+def test_fasta_blocks_may_end_anywhere():
+    class Trickle(io.StringIO):
+        def read(self, _):
+            return super().read(size)
+
+    for size in range(1, 12):  # noqa: B007
+        assert list(fasta._split_records(Trickle("a\nAC\n\n>b\n>c\nG\n"))) == [
+            "a\nAC\n",
+            "b",
+            "c\nG",
+        ]
+
+
+def test_newick_takes_quotes_comments_and_support_values():
+    tree = parse_newick("[&R] (('it''s a':1e-1[x],\"b\":2)95:3, c:4)root:9", "tree")
+    assert tree.species == ["it's a", "b", "c"]
+    assert tree.lengths.tolist() == [0.1, 2, 3, 4, 0]
+    assert parse_newick(format_newick(tree), "again").names == tree.names
+
+
+def test_a_deep_tree_needs_no_recursion():
+    text = "(" * 3000 + "a:1" + "".join(f",s{i}:1):1" for i in range(3000))
+    tree = parse_newick(format_newick(parse_newick(text, "tree")), "again")
+    assert tree.prune(["a", "s2999"]).distances_from("a").tolist() == [0, 3001]
+
+
+def test_the_public_trees_are_read(data):
+    sizes = {path.name: len(read_tree(path).species) for path in (data / "trees").iterdir()}
+    assert sizes["cactus.447way.nh"] == 447
+    assert sizes["hg18.44way.nh"] == 44
+    assert sizes["hg19.46way.nh"] == 46
+    assert sizes["hg18.44way.placental.mod"] == 32
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        str.lower,
+        lambda text: "kmer\tweight\n" + text,
+        lambda text: text.replace("\t", ","),
+        lambda text: "".join(f'"{line[:3]}";{line[4:]};\n' for line in text.splitlines()) + ";;\n",
+        lambda text: "".join(reversed(text.splitlines(keepends=True))),
+    ],
+)
+def test_weight_tables_from_spreadsheets(write, change):
+    clean = read_weights(write("clean", WEIGHTS))
+    assert read_weights(write("saved", change(WEIGHTS))).tolist() == clean.tolist()
+
+
+def test_a_table_of_both_strands_is_taken_as_it_stands(write):
+    lines = (f"{kmer} {i}\n" for i, kmer in enumerate(all_kmers(3)))
+    assert read_weights(write("weights", lines)).tolist() == list(range(64))
+
+
+def test_tables_keep_users_text_as_text():
+    names = ["=1+1", 'a"b', "tab\there", "plain", ""]
+    numbers = {"n": np.array([1, 2, 3, -1, 5]), "x": np.array([-0.1234567, np.nan, 1e-9, 1, 2])}
+    table = pd.read_table(io.StringIO("".join(format_table({"name": names, **numbers}))))
+    assert table["name"][:4].tolist() == ["'=1+1", 'a"b', "tab\there", "plain"]
+    assert table.isna().sum().tolist() == [1, 1, 1]
+    assert table["x"][0] == -0.123457

@@ -1,0 +1,1 @@
+"""Slow and obvious versions of the kernels, on strings. They share no code with the package."""
