@@ -1,6 +1,7 @@
 """What the benchmarks share: a work folder, and timing of whole processes."""
 
 import argparse
+import json
 import os
 import shutil
 import subprocess
@@ -49,6 +50,12 @@ def process(*command):
         timed = ["/usr/bin/time", "-f", "%M", "-o", report, *map(str, command)]
         subprocess.run(timed, stdout=subprocess.DEVNULL, check=True)
         return Cost(time.perf_counter() - began, int(report.read_text()) * 1024 / 1e9)
+
+
+def task_seconds(run, stage):
+    """The time inside a stage's tasks, their reading and writing included."""
+    receipts = (run / "checkpoints" / stage).glob("*.json")
+    return sum(json.loads(receipt.read_text())["seconds"] for receipt in receipts)
 
 
 def clustersel(*arguments, output=None):

@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 import xarray as xr
-from measure import DATA, clustersel, options, write_once
+from measure import DATA, clustersel, options, task_seconds, write_once
 
 from clustersel.formats.fasta import format_fasta, read_fasta
 from clustersel.gkm.model import read_model
@@ -63,11 +63,10 @@ if __name__ == "__main__":
                 ),
             )
         ]
-        cost = clustersel(
-            "selection", *files, "--model", MODEL, "--method", "paper", "--workers", 1, output=run
-        )
+        same_draws = "--draws", 10_000, "--max-draws", 10_000
+        test = "selection", *files, "--model", MODEL, "--method", "paper", *same_draws
+        cost = clustersel(*test, "--workers", 1, output=run)
         draws = xr.open_zarr(run / "results.zarr")["draws"].values
-        print(
-            f"{len(draws):,} sites, {draws.sum():,} draws: {cost}, "
-            f"{plain * draws.sum() / cost.seconds:,.0f} times the plain loop"
-        )
+        ratios = (plain * draws.sum() / s for s in (task_seconds(run, "test"), cost.seconds))
+        print(f"{len(draws):,} sites: {cost}")
+        print("  the null is {:,.0f} times the plain loop; the process {:,.0f}".format(*ratios))

@@ -1,4 +1,4 @@
-"""The retention scan at the paper's size, against np.bincount over one 10-mer code for each base."""
+"""The retention scan at the paper's size, against np.bincount over a 10-mer code for each base."""
 
 import time
 

@@ -13,7 +13,7 @@ from clustersel import InputError, run_selection
 from clustersel.formats.fasta import read_fasta
 from clustersel.formats.weight_table import format_weights
 from clustersel.selection.draws import alias_table, draw_events
-from clustersel.selection.effects import pad_windows, single_effects, sum_effects
+from clustersel.selection.effects import prepare_effects, sum_effects
 from clustersel.sequence.bases import decode, encode
 
 WEIGHTS = np.random.default_rng(0).normal(size=4**5).round(2)  # rounded, so that sums tie
@@ -43,8 +43,8 @@ def test_summed_effects_equal_rescoring(text, choices):
     derived = ancestor.copy()
     derived[list(changes)] ^= np.array(list(changes.values()), np.uint8)
     events = np.array([[4 * at + change] for at, change in sorted(changes.items())], np.uint32)
-    weights, windows, total = WEIGHTS.astype(np.float32), pad_windows(ancestor, 5), np.empty(1)
-    sum_effects(events, windows, weights, single_effects(windows, weights, 5), 5, total)
+    weights, total = WEIGHTS.astype(np.float32), np.empty(1)
+    sum_effects(events, prepare_effects(ancestor, weights, 5), weights, total)
     old, new = (twin.summed_weights(decode(bases), BY_NAME) for bases in (ancestor, derived))
     assert total[0] == pytest.approx(new - old, abs=1e-5)
 

@@ -118,7 +118,7 @@ def build_store(
 def _species_in_use(sources: Sequence[Source], roster: Roster, asked: Sequence[str] | None) -> Ints:
     """The indices of the roster's species that the files hold."""
     seen = np.array([source.store.read(Pieces.ROWS) for source in sources])
-    for i in np.flatnonzero(seen[:, roster.species.index(roster.reference)] == 0):
+    for i in np.flatnonzero(seen[:, roster.species.index(roster.reference)] == 0).tolist():
         raise InputError(
             f"{sources[i].path} has no bases of the reference, {quote(roster.reference)}. "
             "Mend --reference, or leave the file out."

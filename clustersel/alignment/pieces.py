@@ -41,7 +41,7 @@ class Source:
 
 
 def as_matrix(records: Records) -> Ints:
-    return records.view(np.int64).reshape(len(records), len(records.dtype))
+    return records.view(np.int64).reshape(len(records), records.itemsize // 8)
 
 
 def as_records(matrix: Ints, dtype: np.dtype[np.void]) -> Records:

@@ -91,7 +91,7 @@ def project(
     """
     out[:] = UNALIGNED
     at, indexed = 0, -1
-    columns = gaps = followers = np.empty(0, np.uint32)
+    columns, gaps, followers = _index_columns(text[:0])
     for b, first, stop in cuts:
         if b != indexed:
             anchor = rows[anchors[b]]

@@ -63,7 +63,8 @@ def lay_out(sources: Sequence[Source], reference: int, scratch: Store, store: St
 
 def _gather_pieces(sources: Sequence[Source], reference: int) -> tuple[Records, Ints, list[str]]:
     """Every file's pieces with the chromosomes numbered alike, their files, and those names."""
-    tables, chroms = [], []
+    tables = []
+    chroms: list[str] = []
     numbers: dict[str, int] = {}
     for source in sources:
         table = as_records(source.store.read(Pieces.TABLE), PIECE)

@@ -73,7 +73,7 @@ def _find_reference(alignment: PathLike, tree: Tree, tree_path: PathLike, chosen
     unnamed = [leaves[i] for i in np.setdiff1d(np.arange(len(leaves)), found)]
     candidates = [name for name in unnamed if name in chosen] or unnamed
     if len(candidates) == 1:
-        return candidates[0]
+        return str(candidates[0])
     raise InputError(
         f"{alignment} names the first row of each block after a gene, so that row is the species "
         f"of {tree_path} that no other row names. "

@@ -4,7 +4,7 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -40,7 +40,7 @@ def local_client(workers: int | None) -> Iterator["Client"]:
     threads = {"nthreads": workers or CPU_COUNT, "memory_limit": 0}
     with dask.config.set(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Couldn't detect a suitable IP address")
-        cluster = SpecCluster(
+        cluster: Any = SpecCluster(
             scheduler={"cls": Scheduler, "options": private},
             workers={"local": {"cls": Worker, "options": private | threads}},
             silence_logs=logging.CRITICAL,

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import Any, BinaryIO, TextIO
 
 from isal.igzip_lib import IsalError
 from xopen import xopen
@@ -18,6 +18,7 @@ from clustersel.errors import InputError
 PathLike = str | os.PathLike[str]
 
 MAX_LINE = 1 << 20  # characters in a line of a table
+_READ_ERRORS: Any = (OSError, EOFError, IsalError, zlib.error, lzma.LZMAError)
 _SEPARATOR = re.compile(r"[\s,;]+")
 
 
@@ -28,7 +29,7 @@ def reading(path: PathLike) -> Iterator[None]:
         yield
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as plain text.") from None
-    except (OSError, EOFError, IsalError, zlib.error, lzma.LZMAError) as error:
+    except _READ_ERRORS as error:
         if isinstance(error, OSError) and error.strerror:
             raise InputError(f"{path} cannot be read: {error.strerror}.") from None
         raise InputError(f"{path} is cut short or damaged ({error}). Copy it again.") from None

@@ -92,7 +92,7 @@ def _self_kernels(
             if both_strands:
                 others = np.empty_like(own)
                 for i in range(len(own)):
-                    others[i] = reverse_complement(np.int64(own[i]), l)
+                    others[i] = reverse_complement(own[i], l)
                 squares[s] += _sum_pairs(own, others, amounts, d, profile)
         else:
             table, edges = np.zeros(4**l), offsets[s : s + 2]

@@ -55,7 +55,7 @@ def fit_retention(
     bases = kmer_bases(motifs, k)
     composition = np.stack([np.sum(bases == base, axis=1) for base in range(4)], axis=1)
     classes = composition @ (k + 1) ** np.arange(4)
-    seen = counts.any(axis=0).any(axis=1)
+    seen = counts.max(axis=0).max(axis=1) > 0
     seen[multiple[:, 0]] = True
     edges = np.searchsorted(multiple[:, 0], np.arange(len(motifs) + 1))
     s = np.full(len(motifs), np.nan)

@@ -94,7 +94,7 @@ def _load_alignment(
         if len(files) > 1:
             raise InputError("Give one alignment store, or alignment files, but not a mixture.")
         store = Store(files[0].absolute())
-        return open_alignment(store, species, reference, tree and read_tree(tree))
+        return open_alignment(store, species, reference, read_tree(tree) if tree else None)
     if tree is None:
         raise InputError(f"{files[0]} needs the tree of its species. Give --tree.")
     store = Store(run.folder / "alignment.zarr")

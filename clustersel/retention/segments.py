@@ -12,8 +12,11 @@ MAX_MISSING = SEGMENT // 10
 
 # A cell is 4·n0 + n1. Nearly every count falls in these three, so only they are held densely.
 CHANGES = {"lost": 4, "gained": 1, "kept": 5}
-_SLOT = np.full(16, -1)
-_SLOT[list(CHANGES.values())] = range(len(CHANGES))
+
+_LANES = 128
+_TALLY = 63  # 8·n0 + n1, before either is capped
+_CELL = 4 * np.minimum(np.arange(64) // 8, MOST) + np.minimum(np.arange(64) % 8, MOST)
+_SLOT = np.select([cell == _CELL for cell in (0, *CHANGES.values())], [0, 0, 1, 2], -1)
 
 
 def cut_segments(offsets: Ints, lengths: Ints) -> Ints:
@@ -41,44 +44,67 @@ def count_segments(reference: Bytes, other: Bytes, starts: Ints, k: int, counts:
 
     Returns 16·motif + cell for each case of a cell outside CHANGES.
     """
-    # For the motifs of the segment in hand: the cell so far, and where the last occurrence ended.
-    tally = np.zeros(4**k, np.uint16)
-    present = np.empty(2 * SEGMENT, np.uint32)
-    multiple = np.empty(1024, np.int64)
-    n_multiple = 0
-    for start in starts:
-        n = _tally(reference[start : start + SEGMENT], k, 2, tally, present, 0)
-        for i in range(n):
-            tally[present[i]] &= 15
-        n = _tally(other[start : start + SEGMENT], k, 0, tally, present, n)
-        if n_multiple + n > len(multiple):
-            multiple = np.concatenate((multiple, multiple))
-        for i in range(n):
-            motif = present[i]
-            cell = tally[motif] & 15
-            tally[motif] = 0
-            if _SLOT[cell] >= 0:
-                counts[motif, np.uint64(_SLOT[cell])] += 1
-            else:
-                multiple[n_multiple] = 16 * motif + cell
-                n_multiple += 1
-    return multiple[:n_multiple]
+    # One row for each window of the reference and then of the species, one lane for each segment.
+    # An entry is a motif's code above its tally, and 0 where there is no occurrence.
+    windows = SEGMENT - k + 1
+    entries = np.empty((2 * windows, _LANES), np.uint32)
+    rare = np.empty(entries.size, np.uint32)
+    multiple = [0 for _ in range(0)]
+    for first in range(0, len(starts), _LANES):
+        batch = starts[first : first + _LANES]
+        _read_occurrences(reference, batch, k, 8, entries[:windows])
+        _read_occurrences(other, batch, k, 1, entries[windows:])
+        for later in range(1, 2 * windows):
+            for earlier in range(later - (k - 1 if k <= later < windows else 0)):
+                for lane in range(_LANES):
+                    a, b = entries[earlier, lane], entries[later, lane]
+                    same = (np.uint32(a ^ b) <= _TALLY) & (a > 0)
+                    entries[earlier, lane] = a + (b & _TALLY) if same else a
+                    entries[later, lane] = 0 if same else b
+        for entry in rare[: _add_cells(entries.ravel(), counts.ravel(), rare)]:
+            multiple.append(16 * (entry >> 8) + _CELL[entry & _TALLY])
+    return np.array(multiple)
 
 
 @kernel
-def _tally(segment: Bytes, k: int, shift: int, tally: Ints, present: Ints, n: int) -> int:
-    """Count occurrences from the left without overlap, into the two bits of a cell at `shift`."""
-    mask = (1 << 2 * k) - 1
-    code = unbroken = 0
-    for end in range(1, SEGMENT + 1):
-        base = segment[end - 1]
-        code = (code << 2 | base & 3) & mask
-        unbroken = (1 if base & INSERTION else unbroken + 1) * ((base & STATE) < UNKNOWN)
-        if unbroken >= k:
-            motif = np.uint32(code)
-            held = tally[motif]
-            present[np.uint64(n)] = motif
-            n += held == 0
-            if held >> 4 <= end - k and (held >> shift) & 3 < MOST:
-                tally[motif] = end << 4 | (held & 15) + (1 << shift)
-    return n
+def _add_cells(entries: Ints, counts: Ints, rare: Ints) -> int:
+    """Move the entries outside CHANGES to `rare`, and return how many there are.
+
+    The others are packed first, so that the cache misses of the last loop overlap.
+    """
+    n = n_rare = 0
+    for i in range(len(entries)):
+        entry = entries[i]
+        slot = _SLOT[entry & _TALLY]
+        if slot < 0:
+            rare[n_rare] = entry
+            n_rare += 1
+        else:
+            entries[np.uint64(n)] = 3 * (entry >> 8) + slot
+            n += entry > 0
+    for i in range(n):
+        counts[entries[i]] += 1
+    return n_rare
+
+
+@kernel
+def _read_occurrences(bases: Bytes, starts: Ints, k: int, tally: int, entries: Ints) -> None:
+    """Occurrences are taken from the left, and one that overlaps the last taken is not."""
+    columns = np.zeros((SEGMENT, _LANES), np.uint8)
+    for lane in range(len(starts)):
+        for i in range(SEGMENT):
+            columns[i, lane] = bases[np.uint64(starts[lane] + i)]
+    codes, unbroken = np.zeros(_LANES, np.uint32), np.zeros(_LANES, np.uint32)
+    mask, length = np.uint32(4**k - 1), np.uint32(k)
+    for i in range(SEGMENT):
+        window = max(i - k + 1, 0)
+        for lane in range(_LANES):
+            base = columns[i, lane]
+            run = np.uint32(1 if base & INSERTION else unbroken[lane] + 1)
+            unbroken[lane] = run = np.uint32(run if (base & STATE) < UNKNOWN else 0)
+            codes[lane] = code = np.uint32(codes[lane] << 2 | base & 3) & mask
+            entries[window, lane] = code << 8 | tally if run >= length else 0
+        for earlier in range(max(window - k + 1, 0), window):
+            for lane in range(_LANES):
+                entry = entries[window, lane]
+                entries[window, lane] = 0 if entry == entries[earlier, lane] else entry

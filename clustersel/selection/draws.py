@@ -14,6 +14,7 @@ from clustersel.jit import Floats, Ints, kernel
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _MIX_1, _MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 _27, _30, _31, _32 = (np.uint64(shift) for shift in (27, 30, 31, 32))
+_EVENT_BITS, _THRESHOLD_BITS = 22, 19
 
 
 def site_keys(seed: int, names: Iterable[str]) -> Ints:
@@ -24,17 +25,15 @@ def site_keys(seed: int, names: Iterable[str]) -> Ints:
 
 @kernel
 def alias_table(rates: Floats) -> Ints:
-    """Walker's table for drawing events by their rates: an event, its alias and a threshold."""
+    """Walker's table for drawing events by their rates: a threshold, alias and event in a word."""
     events = np.flatnonzero(rates)
     shares = rates[events] * (len(events) / rates.sum())
-    table = np.empty((len(events), 4), np.uint32)
-    for slot, event in enumerate(events):
-        table[slot, 0] = table[slot, 1] = event
-        table[slot, 2] = 0
+    table = events << _EVENT_BITS | events
     small, large = list(np.flatnonzero(shares < 1)), list(np.flatnonzero(shares > 1))
     while small and large:
         slot, donor = small.pop(), large[-1]
-        table[slot, 1], table[slot, 2] = events[donor], shares[slot] * 2.0**32
+        threshold = int(shares[slot] * (1 << _THRESHOLD_BITS))
+        table[slot] = (threshold << _EVENT_BITS | events[donor]) << _EVENT_BITS | events[slot]
         shares[donor] -= 1 - shares[slot]
         if shares[donor] < 1:
             small.append(large.pop())
@@ -45,30 +44,37 @@ def alias_table(rates: Floats) -> Ints:
 def draw_events(table: Ints, state: Any, events: Ints) -> Any:
     """Fill each column of `events` with events at distinct positions, in order of position.
 
-    An event whose position is taken is drawn again. Returns the generator's next state.
+    An event whose position is taken is drawn again. The columns must be a multiple of 8. Returns
+    the generator's next state.
     """
     n, width = events.shape
-    words = np.empty(width, np.uint64)
+    words, entries = np.empty(width, np.uint64), np.empty(width, np.int64)
     taken = np.empty(width, np.bool_)
+    any_taken = taken.view(np.uint64)
     for j in range(n):
         row = events[j]
         for draw in range(width):
-            words[draw] = _mix(state + np.uint64(draw) * _STEP)
+            words[draw] = word = _mix(state + np.uint64(draw) * _STEP)
+            row[draw] = _slot(word, len(table))
         state += np.uint64(width) * _STEP
         for draw in range(width):
-            row[draw] = _pick(table, words[draw])
+            entries[draw] = table[row[draw]]
+        for draw in range(width):
+            row[draw] = _pick(entries[draw], words[draw])
         taken[:] = False
         for i in range(j):
             earlier = events[i]
             for draw in range(width):
                 taken[draw] |= np.uint32(row[draw] ^ earlier[draw]) < 4
-        for draw in range(width if j else 0):
-            while taken[draw]:
-                row[draw] = _pick(table, _mix(state))
-                state += _STEP
-                taken[draw] = False
-                for i in range(j):
-                    taken[draw] |= np.uint32(row[draw] ^ events[i, draw]) < 4
+        for group in range(width // 8):
+            for draw in range(8 * group, 8 * group + 8 if any_taken[group] else 0):
+                while taken[draw]:
+                    word = _mix(state)
+                    row[draw] = _pick(table[_slot(word, len(table))], word)
+                    state += _STEP
+                    taken[draw] = False
+                    for i in range(j):
+                        taken[draw] |= np.uint32(row[draw] ^ events[i, draw]) < 4
         for i in range(j):
             earlier = events[i]
             for draw in range(width):
@@ -85,6 +91,11 @@ def _mix(word: Any) -> Any:
 
 
 @kernel
-def _pick(table: Ints, word: Any) -> Any:
-    slot = (word >> _32) * np.uint64(len(table)) >> _32
-    return table[slot, np.uint64(np.uint32(word) >= table[slot, 2])]
+def _slot(word: Any, n_slots: int) -> Any:
+    return (word >> _32) * np.uint64(np.uint32(n_slots)) >> _32
+
+
+@kernel
+def _pick(entry: int, word: Any) -> int:
+    aliased = np.int64(word) & (1 << _THRESHOLD_BITS) - 1 >= entry >> 2 * _EVENT_BITS
+    return (entry >> _EVENT_BITS if aliased else entry) & (1 << _EVENT_BITS) - 1

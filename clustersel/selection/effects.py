@@ -4,76 +4,97 @@ An event is one substitution: 4·position + the XOR of the old and the new base.
 then changes by an XOR too, and an event's effect is a sum of l differences of weights.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from clustersel.jit import Bytes, Floats, Ints, kernel
 from clustersel.sequence.kmers import NO_KMER, window_codes
 
 
-@kernel
-def pad_windows(bases: Bytes, l: int) -> Ints:
-    """Row p + o is the window with position p at o bases from its end: its code, and a mask.
+class Effects(NamedTuple):
+    """One ancestor, prepared for scoring many sets of events.
 
-    The mask is 0 for a window that holds an unknown base or overhangs the site, so that no event
-    changes it.
+    Window p + o is the one that has position p at o bases from its end.
     """
-    windows = np.zeros((len(bases) + l - 1, 2), np.uint32)
+
+    codes: Ints  # of each window
+    masks: Ints  # 0 for a window that overhangs or holds an unknown base, so no event changes it
+    baseline: Floats  # the sum of the weights of the windows before each
+    alone: Floats  # the effect of each event on its own
+    partial: Floats  # the part of that which comes from the event's first o windows, for each o
+
+
+@kernel
+def prepare_effects(bases: Bytes, weights: Floats, l: int) -> Effects:
+    n_windows = len(bases) + l - 1
+    codes, masks = np.zeros(n_windows + l, np.uint32), np.zeros(n_windows + l, np.uint32)
     for i, code in enumerate(window_codes(bases, l)):
         if code != NO_KMER:
-            windows[i + l - 1, 0], windows[i + l - 1, 1] = code, 4**l - 1
-    return windows
-
-
-@kernel
-def single_effects(windows: Ints, weights: Floats, l: int) -> Floats:
-    """The effect of each event on its own."""
-    effects = np.zeros(4 * (len(windows) - l + 1))
-    for position in range(len(effects) // 4):
-        old = first = second = third = 0.0
+            codes[i + l - 1], masks[i + l - 1] = code, 4**l - 1
+    baseline = np.zeros(n_windows + 1)
+    for at in range(n_windows):
+        baseline[at + 1] = baseline[at] + weights[codes[at]]
+    alone, partial = np.zeros(4 * len(bases)), np.empty((len(bases), l, 4))
+    for position in range(len(bases)):
+        first = second = third = 0.0
         for o in range(l):
-            code, mask = windows[position + o, 0], windows[position + o, 1]
-            old += weights[code]
-            first += weights[np.uint32(code ^ (1 << 2 * o) & mask)]
-            second += weights[np.uint32(code ^ (2 << 2 * o) & mask)]
-            third += weights[np.uint32(code ^ (3 << 2 * o) & mask)]
+            partial[position, o, 1], partial[position, o, 2] = first, second
+            partial[position, o, 3] = third
+            code, mask = codes[np.uint64(position + o)], masks[np.uint64(position + o)]
+            old = np.float64(weights[code])
+            first += weights[np.uint32(code ^ (1 << 2 * o) & mask)] - old
+            second += weights[np.uint32(code ^ (2 << 2 * o) & mask)] - old
+            third += weights[np.uint32(code ^ (3 << 2 * o) & mask)] - old
         at = 4 * position
-        effects[at + 1], effects[at + 2], effects[at + 3] = first - old, second - old, third - old
-    return effects
+        alone[at + 1], alone[at + 2], alone[at + 3] = first, second, third
+    return Effects(codes, masks, baseline, alone, partial)
 
 
 @kernel
-def sum_effects(
-    events: Ints, windows: Ints, weights: Floats, effects: Floats, l: int, totals: Floats
-) -> None:
+def sum_effects(events: Ints, effects: Effects, weights: Floats, totals: Floats) -> None:
     """The deltaSVM of each column of `events`, which is sorted by position.
 
-    Events fewer than l apart share windows. There, the later one's effect is corrected for the
-    changes that the earlier ones have made.
+    Events fewer than l apart share windows. Their own effects in those windows are taken out, and
+    each such window is looked up once, with all its changes, by the last event that it holds.
     """
-    n, width = events.shape
+    codes, masks, baseline, alone, partial = effects
+    (n, width), l = events.shape, partial.shape[1]
     close = np.empty(width + 1, np.uint32)
+    shared, ends = np.empty(width * l, np.uint32), np.zeros(width + 1, np.uint32)
+    running = np.empty(width * l + 1)
     for draw in range(width):
-        totals[draw] = effects[events[0, draw]]
+        totals[draw] = alone[events[0, draw]]
     for j in range(1, n):
-        row, previous = events[j], events[j - 1]
-        n_close = 0
+        n_close = np.uint64(0)
         for draw in range(width):
-            totals[draw] += effects[row[draw]]
-            close[np.uint64(n_close)] = draw
-            n_close += (row[draw] >> 2) - (previous[draw] >> 2) < l
-        for draw in close[:n_close]:
-            position, change = np.int64(row[draw] >> 2), np.int64(row[draw] & 3)
-            earlier = 0
-            for i in range(j - 1, -1, -1):
-                gap = position - np.int64(events[i, draw] >> 2)
-                if gap >= l:
-                    break
-                earlier |= np.int64(events[i, draw] & 3) << 2 * gap
-            correction = 0.0
-            for o in range(l - position + np.int64(previous[draw] >> 2)):
+            totals[draw] += alone[events[j, draw]]
+            close[n_close] = draw
+            n_close += np.uint64((events[j, draw] >> 2) - (events[j - 1, draw] >> 2) < l)
+        for c in range(np.int64(n_close)):
+            lane = close[c]
+            event, previous = np.int64(events[j, lane]), np.int64(events[j - 1, lane])
+            position, changes = event >> 2, np.int64(event & 3)
+            for i in range(max(j - l + 1, 0), j):
+                changes |= (events[i, lane] & 3) << 2 * min(position - (events[i, lane] >> 2), l)
+            gap = position - (previous >> 2)
+            before = (previous >> 2) - (events[j - 2, lane] >> 2) if j > 1 else l
+            owned = min(l - gap, (events[j + 1, lane] >> 2) - position if j + 1 < n else l)
+            total = totals[lane] - partial[np.uint64(position), np.uint64(l - gap), event & 3]
+            total -= (
+                alone[previous]
+                - partial[np.uint64(previous >> 2), np.uint64(max(gap, l - before)), previous & 3]
+            )
+            totals[lane] = total - (
+                baseline[np.uint64(position + owned)] - baseline[np.uint64(position)]
+            )
+            for o in range(l - 1):  # a fixed count, so that the branch is foreseen
                 at = np.uint64(position + o)
-                code, mask = windows[at, 0], windows[at, 1]
-                own, others = np.uint32(change << 2 * o & mask), np.uint32(earlier << 2 * o & mask)
-                after = np.float64(weights[code ^ others ^ own]) - weights[code ^ others]
-                correction += after - (np.float64(weights[code ^ own]) - weights[code])
-            totals[draw] += correction
+                shared[np.uint64(ends[c] + o)] = codes[at] ^ changes << 2 * o & masks[at]
+            ends[c + 1] = ends[c] + owned
+        running[0] = total = 0.0
+        for i in range(ends[n_close]):
+            total += weights[shared[i]]
+            running[i + 1] = total
+        for c in range(np.int64(n_close)):
+            totals[close[c]] += running[ends[c + 1]] - running[ends[c]]

@@ -4,7 +4,7 @@ import numpy as np
 
 from clustersel.jit import Bytes, Floats, Ints, kernel
 from clustersel.selection.draws import alias_table, draw_events
-from clustersel.selection.effects import pad_windows, single_effects, sum_effects
+from clustersel.selection.effects import prepare_effects, sum_effects
 from clustersel.sequence.bases import UNKNOWN
 
 FIELDS = ("delta_svm", "p_upper", "p_lower", "draws")
@@ -38,18 +38,17 @@ def compare_with_null(
         ancestor = ancestors[offsets[site] : offsets[site + 1]]
         changes = ancestor ^ derived[offsets[site] : offsets[site + 1]]
         positions = np.flatnonzero(changes)
-        windows = pad_windows(ancestor, l)
-        effects = single_effects(windows, weights, l)
+        effects = prepare_effects(ancestor, weights, l)
         totals[0] = 0.0
         if len(positions):
             observed = (4 * positions + changes[positions]).astype(np.uint32).reshape(-1, 1)
-            sum_effects(observed, windows, weights, effects, l, totals)
+            sum_effects(observed, effects, weights, totals)
         delta = found[site, 0] = totals[0]
         found[site, 3] = 0
         if not tested[site]:
             continue
 
-        rates = np.zeros(len(effects))
+        rates = np.zeros(len(effects.alone))
         for event in range(len(rates)):
             rates[event] = event & 3 > 0 and ancestor[event >> 2] < UNKNOWN
         table = alias_table(rates)
@@ -58,7 +57,7 @@ def compare_with_null(
         done = above = below = 0
         while done < goal:
             state = draw_events(table, state, events)
-            sum_effects(events, windows, weights, effects, l, totals)
+            sum_effects(events, effects, weights, totals)
             used = min(_BATCH, goal - done)
             for draw in range(used):
                 above += totals[draw] >= delta - tie

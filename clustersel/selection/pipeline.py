@@ -83,8 +83,8 @@ def run_selection(
         work = Store(run.work)
         run.step("weights", partial(_store_weights, run, table, model, weights))
         l = kmer_length(table.shape(Weights.WEIGHT)[0])
-        run.step("sites", partial(_store_sites, work, results, ancestors, derived, l))
-        test = partial(_test_sites, work, table, results, seed, draws, max_draws)
+        run.step("sites", partial(_store_sites, work, results, ancestors, derived, l, seed))
+        test = partial(_test_sites, work, table, draws, max_draws)
         run.stage("test", test, range(0, results.shape(Selection.SITE)[0], _SITES_PER_TASK))
         run.step("results", partial(_finish, run, work, results, tail))
     return results.dataset()
@@ -99,7 +99,7 @@ def _store_weights(
 
 
 def _store_sites(
-    work: Store, results: Store, ancestors: PathLike, derived: PathLike, l: int
+    work: Store, results: Store, ancestors: PathLike, derived: PathLike, l: int, seed: int
 ) -> Written:
     sites = read_pairs(ancestors, derived)
     status, substitutions = sites.classify(l)
@@ -111,6 +111,7 @@ def _store_sites(
                 SelectionWork.ANCESTOR: sites.ancestors.bases,
                 SelectionWork.DERIVED: sites.derived.bases,
                 SelectionWork.OFFSETS: sites.derived.offsets,
+                SelectionWork.KEYS: site_keys(seed, sites.derived.names),
                 SelectionWork.TESTED: np.array(status) == "tested",
             }
         )
@@ -127,9 +128,7 @@ def _store_sites(
     )
 
 
-def _test_sites(
-    work: Store, table: Store, results: Store, seed: int, draws: int, max_draws: int, first: int
-) -> Written:
+def _test_sites(work: Store, table: Store, draws: int, max_draws: int, first: int) -> Written:
     sites = slice(first, first + _SITES_PER_TASK)
     offsets = work.read(SelectionWork.OFFSETS, slice(first, sites.stop + 1))
     bases = slice(offsets[0], offsets[-1])
@@ -139,7 +138,7 @@ def _test_sites(
         work.read(SelectionWork.DERIVED, bases),
         offsets - offsets[0],
         work.read(SelectionWork.TESTED, sites),
-        site_keys(seed, results.read(Selection.SITE, sites).tolist()),
+        work.read(SelectionWork.KEYS, sites),
         weights,
         kmer_length(len(weights)),
         draws,

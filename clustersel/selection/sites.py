@@ -11,7 +11,6 @@ from clustersel.formats.fasta import read_fasta
 from clustersel.formats.files import PathLike
 from clustersel.jit import Bytes, Ints, kernel
 from clustersel.sequence.bases import STATE, UNKNOWN
-from clustersel.sequence.kmers import NO_KMER, window_codes
 from clustersel.sequence.sequences import Sequences
 
 MIN_SUBSTITUTIONS = 2
@@ -49,9 +48,11 @@ class Sites:
 def _measure(ancestors: Bytes, derived: Bytes, offsets: Ints, l: int) -> tuple[Ints, Ints]:
     substitutions, windows = np.zeros((2, len(offsets) - 1), np.int64)
     for site in range(len(windows)):
-        span = slice(offsets[site], offsets[site + 1])
-        substitutions[site] = np.sum(ancestors[span] != derived[span])
-        windows[site] = np.sum(window_codes(derived[span], l) != NO_KMER)
+        known = 0
+        for at in range(offsets[site], offsets[site + 1]):
+            known = known + 1 if derived[at] < UNKNOWN else 0
+            substitutions[site] += ancestors[at] != derived[at]
+            windows[site] += known >= l
     return substitutions, windows
 
 

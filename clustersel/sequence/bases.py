@@ -39,4 +39,4 @@ def encode(text: str) -> Bytes:
 
 def decode(codes: Bytes) -> str:
     """The letters of base codes, in upper case."""
-    return np.frombuffer(LETTERS.encode(), np.uint8)[codes & STATE].tobytes().decode()
+    return bytes(np.frombuffer(LETTERS.encode(), np.uint8)[codes & STATE]).decode()

@@ -27,7 +27,7 @@ def window_codes(bases: Bytes, k: int) -> Ints:
 @kernel
 def reverse_complement(code: int, k: int) -> int:
     """The code of the other strand of a k-mer."""
-    word = ~code & 0xFFFFFFFF
+    word = code ^ 0xFFFFFFFF
     word = (word & 0x33333333) << 2 | (word >> 2) & 0x33333333
     word = (word & 0x0F0F0F0F) << 4 | (word >> 4) & 0x0F0F0F0F
     word = (word & 0x00FF00FF) << 8 | (word >> 8) & 0x00FF00FF

@@ -3,7 +3,7 @@
 import numpy as np
 
 from clustersel.jit import Flags, Floats
-from clustersel.selection.effects import pad_windows, single_effects
+from clustersel.selection.effects import prepare_effects
 from clustersel.sequence.bases import encode
 from clustersel.sequence.kmers import kmer_bases, kmer_length, reverse_complements
 from clustersel.sequence.sequences import Sequences
@@ -30,7 +30,7 @@ def simulate_pairs(
             site[positions] ^= rng.integers(1, 4, substitutions, dtype=np.uint8)
             continue
         for _ in range(substitutions):
-            effects = single_effects(pad_windows(site, l), weights, l).reshape(-1, 4)
+            effects = prepare_effects(site, weights, l).alone.reshape(-1, 4)
             effects[site != ancestor] = effects[:, 0] = -np.inf
             position, change = divmod(int(rng.choice(np.argsort(effects, axis=None)[-10:])), 4)
             site[position] ^= change

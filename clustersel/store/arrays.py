@@ -28,7 +28,7 @@ Written = list[Path]
 
 Shape = tuple[int, ...]
 
-_CHUNK_ITEMS = 1 << 22
+_CHUNK_ITEMS = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,9 @@ class Store:
         """Declare and write whole arrays."""
         written = []
         for variable, given in contents.items():
-            values = np.asarray(given, object if variable.dtype is str else variable.dtype)
+            values: NDArray[Any] = np.asarray(
+                given, object if variable.dtype is str else variable.dtype
+            )
             step = max(_CHUNK_ITEMS * len(values) // max(values.size, 1), 1)
             chunks = (min(len(values), step), *values.shape[1:])
             written += self.declare(variable, values.shape, chunks) + self.write(variable, values)

@@ -99,6 +99,7 @@ class SelectionWork:
     DERIVED = Variable("derived", ("base",), np.uint8, "every site's bases, end to end")
     OFFSETS = Variable("offsets", ("edge",), np.int64, "where each site starts; then the end")
     TESTED = Variable("tested", ("site",), np.bool_, "whether the site gets draws")
+    KEYS = Variable("keys", ("site",), np.uint64, "where the site's random numbers start")
     TESTS = Variable("tests", ("site", "field"), np.float64, "what the tasks found")
 
 
