@@ -11,7 +11,7 @@ from clustersel import InputError, score, weights
 from clustersel.formats.weight_table import read_weights
 from clustersel.gkm.kernel import KINDS, Kernel
 from clustersel.gkm.model import Model
-from clustersel.gkm.transform import smooth
+from clustersel.gkm.transform import Smoother
 from clustersel.sequence.bases import encode
 from clustersel.sequence.sequences import Sequences
 
@@ -34,10 +34,10 @@ def test_profiles_equal_lsgkms():
 
 @pytest.mark.parametrize("l", [3, 7])
 def test_smoothing_applies_the_profile(l):
-    gkm, kmers = Kernel("gkm", l, l - 1, 2), twin.all_kmers(l)
+    gkm, kmers = Kernel("gkm", l, l - 1, 2, both_strands=False), twin.all_kmers(l)
     table, t = np.zeros(4**l), gkm.profile()
     table[[5, 4**l - 7]] = 2, -1
-    smooth(table, gkm.spectrum())
+    Smoother(gkm)(table)
     expected = [2 * t[twin.distance(x, kmers[5])] - t[twin.distance(x, kmers[-7])] for x in kmers]
     assert table == pytest.approx(expected, abs=1e-12)
 

@@ -5,102 +5,98 @@ from dataclasses import dataclass
 import numpy as np
 
 from clustersel.gkm.kernel import Kernel
-from clustersel.gkm.transform import add_other_strand, smooth
-from clustersel.jit import Bytes, Floats, Ints, kernel, popcount
+from clustersel.gkm.transform import Smoother
+from clustersel.jit import Bytes, Flags, Floats, Ints, kernel, popcount
 from clustersel.sequence.kmers import NO_KMER, reverse_complement, window_codes
 from clustersel.sequence.sequences import Sequences
+
+
+_WEIGHT_BITS = 8
 
 
 @dataclass(frozen=True)
 class Features:
     """Sequence i has the windows `offsets[i]:offsets[i + 1]`, none with an unknown base."""
 
-    codes: Ints
-    weights: Floats
+    windows: Ints  # an l-mer's code above its weight
     offsets: Ints
     scales: Floats  # 1 ÷ √(K(x, x) before scaling); NaN for a sequence with no window
 
-    def scatter(self, coefficients: Floats, table: Floats) -> None:
-        """Add the sequences' windows, times their coefficients, to a table of all l-mers."""
-        _scatter(self.codes, self.weights, self.offsets, coefficients * self.scales, table)
+    def scatter(self, coefficients: Floats, table: Floats) -> Floats:
+        """Fill a table of all l-mers with the sequences' windows, times their coefficients."""
+        table.fill(0)
+        _scatter(self.windows, self.offsets, coefficients * self.scales, table)
+        return table
 
     def gather(self, table: Floats) -> Floats:
         """Each sequence's sum of the table over its windows."""
-        return _gather(self.codes, self.weights, self.offsets, table) * self.scales
+        return _gather(self.windows, self.offsets, table) * self.scales
 
 
 def extract_features(sequences: Sequences, gkm: Kernel) -> Features:
+    """K(x, x) is summed pair by pair, or for a long sequence through the table, in linear time."""
     by_distance = gkm.window_weights(int(sequences.lengths.max(initial=0)))
-    codes, weights, offsets = _windows(sequences.bases, sequences.offsets, gkm.l, by_distance)
-    squares = _self_kernels(
-        codes, weights, offsets, gkm.l, gkm.d, gkm.both_strands, gkm.profile(), gkm.spectrum()
-    )
-    return Features(codes, weights, offsets, 1 / np.sqrt(np.where(squares > 0, squares, np.nan)))
+    windows, offsets = _windows(sequences.bases, sequences.offsets, gkm.l, by_distance)
+    is_long = np.diff(offsets) ** 2 > 16 * gkm.l * 4**gkm.l
+    squares = _self_kernels(windows, offsets, is_long, gkm.l, gkm.d, gkm.both_strands, gkm.profile())
+    if is_long.any():
+        smooth, table = Smoother(gkm), np.empty(4**gkm.l)
+        for s in np.flatnonzero(is_long):
+            one = Features(windows, offsets[s : s + 2], np.ones(1))
+            squares[s] = one.gather(smooth(one.scatter(np.ones(1), table)))[0]
+    return Features(windows, offsets, 1 / np.sqrt(np.where(squares > 0, squares, np.nan)))
 
 
 @kernel
-def _windows(bases: Bytes, edges: Ints, l: int, by_distance: Floats) -> tuple[Ints, Floats, Ints]:
-    codes, weights = np.empty(len(bases), np.uint32), np.empty(len(bases), np.float32)
-    offsets = np.zeros(len(edges), np.int64)
+def _windows(bases: Bytes, edges: Ints, l: int, by_distance: Ints) -> tuple[Ints, Ints]:
+    windows, offsets = np.empty(len(bases), np.uint32), np.zeros(len(edges), np.int64)
     n = 0
     for s in range(len(edges) - 1):
-        windows = window_codes(bases[edges[s] : edges[s + 1]], l)
-        for i in range(len(windows)):
-            if windows[i] != NO_KMER:
-                codes[n], weights[n] = windows[i], by_distance[abs(len(windows) // 2 - i)]
+        codes = window_codes(bases[edges[s] : edges[s + 1]], l)
+        for i in range(len(codes)):
+            if codes[i] != NO_KMER:
+                windows[n] = codes[i] << _WEIGHT_BITS | by_distance[abs(len(codes) // 2 - i)]
                 n += 1
         offsets[s + 1] = n
-    return codes[:n], weights[:n], offsets
+    return windows[:n], offsets
 
 
 @kernel
-def _scatter(codes: Ints, weights: Floats, offsets: Ints, amounts: Floats, table: Floats) -> None:
+def _scatter(windows: Ints, offsets: Ints, amounts: Floats, table: Floats) -> None:
     for s in range(len(amounts)):
-        if amounts[s] != 0:
+        amount = amounts[s]
+        if abs(amount) > 0:
             for i in range(np.uint64(offsets[s]), np.uint64(offsets[s + 1])):
-                table[codes[i]] += amounts[s] * weights[i]
+                table[np.uint32(windows[i] >> _WEIGHT_BITS)] += amount * np.uint8(windows[i])
 
 
 @kernel
-def _gather(codes: Ints, weights: Floats, offsets: Ints, table: Floats) -> Floats:
+def _gather(windows: Ints, offsets: Ints, table: Floats) -> Floats:
     sums = np.zeros(len(offsets) - 1)
     for s in range(len(sums)):
         total = 0.0
         for i in range(np.uint64(offsets[s]), np.uint64(offsets[s + 1])):
-            total += weights[i] * table[codes[i]]
+            total += np.float32(np.uint8(windows[i])) * table[np.uint32(windows[i] >> _WEIGHT_BITS)]
         sums[s] = total
     return sums
 
 
 @kernel
 def _self_kernels(
-    codes: Ints,
-    weights: Floats,
-    offsets: Ints,
-    l: int,
-    d: int,
-    both_strands: bool,
-    profile: Floats,
-    spectrum: Floats,
+    windows: Ints, offsets: Ints, skip: Flags, l: int, d: int, both_strands: bool, profile: Floats
 ) -> Floats:
-    """Pair by pair for a short sequence; through the table, in linear time, for a long one."""
     squares = np.zeros(len(offsets) - 1)
     for s in range(len(squares)):
-        own, amounts = codes[offsets[s] : offsets[s + 1]], weights[offsets[s] : offsets[s + 1]]
-        if len(own) ** 2 < 16 * l * 4**l:
-            squares[s] = _sum_pairs(own, own, amounts, d, profile)
-            if both_strands:
-                others = np.empty_like(own)
-                for i in range(len(own)):
-                    others[i] = reverse_complement(own[i], l)
-                squares[s] += _sum_pairs(own, others, amounts, d, profile)
-        else:
-            table, edges = np.zeros(4**l), offsets[s : s + 2]
-            _scatter(codes, weights, edges, np.ones(1), table)
-            if both_strands:
-                add_other_strand(table, l)
-            smooth(table, spectrum)
-            squares[s] = _gather(codes, weights, edges, table)[0]
+        if skip[s]:
+            continue
+        own = windows[offsets[s] : offsets[s + 1]]
+        codes, others, weights = np.empty_like(own), np.empty_like(own), np.empty(len(own))
+        for i in range(len(own)):
+            codes[i], weights[i] = own[i] >> _WEIGHT_BITS, np.uint8(own[i])
+            others[i] = reverse_complement(codes[i], l)
+        squares[s] = _sum_pairs(codes, codes, weights, d, profile)
+        if both_strands:
+            squares[s] += _sum_pairs(codes, others, weights, d, profile)
     return squares
 
 

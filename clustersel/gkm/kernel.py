@@ -6,7 +6,7 @@ from math import comb
 import numpy as np
 
 from clustersel.errors import require_choice, require_range
-from clustersel.jit import Floats
+from clustersel.jit import Floats, Ints
 from clustersel.sequence.kmers import MAX_K
 
 KINDS = ("gkm_cnt", "gkm_estfull", "gkm", "wgkm")  # LS-GKM's -t 0, 1, 2 and 4
@@ -51,12 +51,12 @@ class Kernel:
         terms = _krawtchouk(self.l).astype(float) * self.profile()[:, None]
         return np.asarray(terms.sum(axis=0))
 
-    def window_weights(self, farthest: int) -> Floats:
+    def window_weights(self, farthest: int) -> Ints:
         """The weight of a window at each distance from the middle one."""
         if self.kind != "wgkm":
-            return np.ones(farthest + 1, np.float32)
+            return np.ones(farthest + 1, np.int64)
         decayed = np.floor(self.peak * 2.0 ** (-np.arange(farthest + 1) / self.half_life))
-        return np.asarray(np.minimum(decayed + 1, self.peak), np.float32)
+        return np.asarray(np.minimum(decayed + 1, self.peak), np.int64)
 
 
 def _krawtchouk(l: int) -> "np.ndarray[tuple[int, int], np.dtype[np.object_]]":

@@ -10,7 +10,7 @@ from clustersel.formats.files import PathLike
 from clustersel.formats.lsgkm import ModelText, finite, read_model_text
 from clustersel.gkm.features import extract_features, mismatches
 from clustersel.gkm.kernel import Kernel
-from clustersel.gkm.transform import add_other_strand, smooth
+from clustersel.gkm.transform import Smoother
 from clustersel.jit import Floats, kernel
 from clustersel.sequence.kmers import reverse_complement
 from clustersel.sequence.sequences import Sequences
@@ -35,12 +35,8 @@ class Model:
     def table(self) -> Floats:
         """What each l-mer adds to a score, before the sequence's own scaling."""
         features = extract_features(self.support, self.kernel)
-        table = np.zeros(4**self.kernel.l)
-        features.scatter(self.coefficients, table)
-        if self.kernel.both_strands:
-            add_other_strand(table, self.kernel.l)
-        smooth(table, self.kernel.spectrum())
-        return table
+        table = features.scatter(self.coefficients, np.empty(4**self.kernel.l))
+        return Smoother(self.kernel)(table)
 
     def score(self, sequences: Sequences) -> Floats:
         """NaN for a sequence with no window of l known bases."""
