@@ -33,11 +33,11 @@ def options(description, **defaults):
     return parsed
 
 
-def write_once(path, make_text):
+def write_once(path, make_text, *arguments):
     if not path.exists():
         draft = path.with_suffix(".draft")
         with draft.open("w") as file:
-            file.writelines(make_text())
+            file.writelines(make_text(*arguments))
         draft.rename(path)
     return path
 

@@ -4,11 +4,10 @@ import random
 import time
 
 import numpy as np
-import xarray as xr
 from measure import DATA, clustersel, options, task_seconds, write_once
 
 from clustersel.formats.fasta import format_fasta, read_fasta
-from clustersel.gkm.model import read_model
+from clustersel.gkm.files import read_model
 from clustersel.sequence.bases import decode
 from clustersel.sequence.kmers import kmer_names
 from clustersel.sequence.sequences import Sequences
@@ -47,26 +46,26 @@ def repeated(sites, times):
 
 
 if __name__ == "__main__":
-    given = options(__doc__, copies=20)
+    given = options(__doc__, copies=10)
     pair = {kind: read_fasta(HUMAN / f"CEBPA.{kind}.fa.gz") for kind in ("ancestors", "derived")}
     plain, run = plain_seconds_per_draw(**pair), given.work / "null"
     print(f"plain Python: {plain * 1e6:.1f} µs a draw")
     clustersel("demo", "--no-progress", output=run)  # compiles the kernels
     for copies in (1, given.copies):
-        files = [
-            word
-            for kind, sites in pair.items()
-            for word in (
+        test = ["selection", "--draws", 10_000, "--max-draws", 10_000, "--workers", 1]
+        for kind, sites in pair.items():
+            test += [
                 f"--{kind}",
-                write_once(
-                    given.work / f"{kind}{copies}.fa", lambda s=sites, n=copies: repeated(s, n)
-                ),
-            )
-        ]
-        same_draws = "--draws", 10_000, "--max-draws", 10_000
-        test = "selection", *files, "--model", MODEL, "--method", "paper", *same_draws
-        cost = clustersel(*test, "--workers", 1, output=run)
-        draws = xr.open_zarr(run / "results.zarr")["draws"].values
-        ratios = (plain * draws.sum() / s for s in (task_seconds(run, "test"), cost.seconds))
-        print(f"{len(draws):,} sites: {cost}")
+                write_once(given.work / f"{kind}{copies}.fa", repeated, sites, copies),
+            ]
+        draws = 10_000 * copies * len(sites)
+        cost = clustersel(*test, "--no-progress", "--method", "paper", "--model", MODEL, output=run)
+        published = task_seconds(run, "test")
+        print(f"{copies * len(sites):,} sites: {cost}; {published / draws * 1e9:.1f} ns a draw")
+        ratios = (plain * draws / seconds for seconds in (published, cost.seconds))
         print("  the null is {:,.0f} times the plain loop; the process {:,.0f}".format(*ratios))
+        if copies == 1:
+            clustersel(*test, "--no-progress", output=run)
+            print(
+                f"  the calibrated null takes {task_seconds(run, 'test') / published:.1f} times as long"
+            )

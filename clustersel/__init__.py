@@ -11,7 +11,8 @@ from clustersel.errors import ClusterselError, InputError
 if TYPE_CHECKING:
     from clustersel.alignment.ingest import ingest
     from clustersel.engine.record import status
-    from clustersel.gkm.predict import score, weights
+    from clustersel.gkm.predict import export, score, weights
+    from clustersel.gkm.train import train
     from clustersel.rerun import resume
     from clustersel.retention.pipeline import run_retention
     from clustersel.selection.pipeline import run_selection
@@ -22,6 +23,7 @@ __version__ = "0.1.0"
 __all__ = [
     "ClusterselError",
     "InputError",
+    "export",
     "ingest",
     "resume",
     "run_demo",
@@ -29,10 +31,12 @@ __all__ = [
     "run_selection",
     "score",
     "status",
+    "train",
     "weights",
 ]
 
 _MODULES = {
+    "export": "gkm.predict",
     "ingest": "alignment.ingest",
     "resume": "rerun",
     "run_demo": "simulate.demo",
@@ -40,6 +44,7 @@ _MODULES = {
     "run_selection": "selection.pipeline",
     "score": "gkm.predict",
     "status": "engine.record",
+    "train": "gkm.train",
     "weights": "gkm.predict",
 }
 

@@ -15,6 +15,7 @@ _FUNCTIONS = {
     "demo": "run_demo",
     "ingest": "ingest",
     "retention": "run_retention",
+    "train": "train",
     "selection": "run_selection",
 }
 

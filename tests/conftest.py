@@ -2,16 +2,16 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import pytest
 from hypothesis import settings
+from trio import Trio
 
 from clustersel.cli import main
 from clustersel.formats.fasta import format_fasta
 from clustersel.formats.newick import format_newick
 from clustersel.formats.weight_table import format_weights
 from clustersel.simulate.promoters import Promoters, random_tree, simulate_maf
-from clustersel.simulate.sites import motif_weights, simulate_pairs
+from clustersel.simulate.sites import Sites, motif_weights, simulate_pairs
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -26,6 +26,10 @@ def data():
         reason = f"the public data is not in {DATA}; set CLUSTERSEL_DATA"
         pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
     return DATA
+
+
+def flag_of(name):
+    return f"-{name}" if len(name) == 1 else f"--{name}"
 
 
 class Outcome(NamedTuple):
@@ -64,7 +68,7 @@ def simulated(tmp_path_factory):
     folder = tmp_path_factory.mktemp("simulated")
     tree = random_tree(5, depth=0.1)
     weights = motif_weights("TGACTC")
-    ancestors, derived = simulate_pairs(weights, np.arange(2500) < 50, 60, 3)
+    ancestors, derived = simulate_pairs(Sites(weights, 2500, 60, 3, selected=50))
     texts = {
         "tree.nwk": format_newick(tree),
         "promoters.maf": simulate_maf(Promoters(tree, 200, 500, {"TGACGTCA": 5.0})),
@@ -78,9 +82,19 @@ def simulated(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def commands(simulated):
+def trio(tmp_path_factory):
+    return Trio(tmp_path_factory.mktemp("trio"))
+
+
+@pytest.fixture(scope="session")
+def commands(simulated, trio):
     """The arguments, but for the output, of a small run of each analysis."""
+    options = trio.options(peaks=trio.folder / "focal.bed", l=6, k=4, d=2, draws=500)
     return {
+        "peaks": [
+            *("selection", "--max-draws", 2000),
+            *(word for name, value in options.items() for word in (flag_of(name), value)),
+        ],
         "retention": [
             *("retention", simulated / "promoters.maf", "--tree", simulated / "tree.nwk"),
             *("--method", "paper", "-k", 9, "--gap-filter", "all"),

@@ -21,7 +21,7 @@ from clustersel.engine.cluster import local_client
 from clustersel.engine.hold import hold
 from clustersel.store.arrays import Store, Variable
 
-ANALYSES = ["retention", "selection"]
+ANALYSES = ["retention", "selection", "peaks"]
 
 
 def tables(folder):
@@ -111,7 +111,11 @@ def test_damage_to_any_stage_is_mended_and_nothing_else_redone(
             damage(finished / rng.choice(lasting))
             assert cli("resume", finished).status == 0
             redone = {name for name, when in receipts(finished).items() if before[name] != when}
-            rebuilt = {"parse/0.json", "layout/0.json"}  # ingest's scratch, when it is needed again
+            rebuilt = {
+                "loci/0.json",
+                "parse/0.json",
+                "layout/0.json",
+            }  # ingest's scratch, when it is needed again
             assert (
                 receipt in redone <= {receipt} | (rebuilt if "alignment" in lasting[0] else set())
             )
@@ -184,7 +188,7 @@ def test_a_second_driver_is_refused(cli, finished, analysis):
 @pytest.mark.parametrize("analysis", ANALYSES)
 def test_a_full_disk_loses_nothing(cli, commands, undisturbed, tmp_path, analysis):
     def fill_up():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
     expected = tables(undisturbed(analysis))
     driver = process(*commands[analysis], "-o", tmp_path, "--no-progress", preexec_fn=fill_up)
@@ -215,10 +219,10 @@ def test_files_of_others_are_never_overwritten(cli, commands, write, tmp_path):
 
 @pytest.mark.parametrize("analysis", ["selection"])
 def test_an_edited_table_is_kept(cli, finished, analysis):
-    table = (finished / "sites.tsv").read_bytes()
+    before = tables(finished)
     (finished / "sites.tsv").write_text("my notes")
     assert cli("resume", finished).status == 0
-    assert tables(finished) == {"sites.tsv": table, "sites.changed1.tsv": b"my notes"}
+    assert tables(finished) == {**before, "sites.changed1.tsv": b"my notes"}
 
 
 @pytest.mark.parametrize("damage", [Path.unlink, truncate, flip_a_bit])

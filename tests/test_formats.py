@@ -19,7 +19,7 @@ from clustersel.formats.maf import read_maf
 from clustersel.formats.newick import format_newick, parse_newick, read_tree
 from clustersel.formats.table import format_table
 from clustersel.formats.weight_table import format_weights, read_weights
-from clustersel.gkm.model import read_model
+from clustersel.gkm.files import read_model
 from clustersel.simulate.sites import motif_weights
 
 MAF = """##maf version=1
@@ -49,7 +49,11 @@ SV
 1 ACGTTGCA
 -0.5 GGGGCATA
 """
-WEIGHTS = "".join(format_weights(motif_weights("ACG"), both_strands=True))
+WEIGHTS = "".join(
+    format_weights(
+        motif_weights("ACG") + np.float32(0.001) * motif_weights("AAA"), both_strands=True
+    )
+)
 
 
 def maf_rows(path, batch_bytes=1 << 20):

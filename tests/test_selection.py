@@ -52,7 +52,7 @@ def test_summed_effects_equal_rescoring(text, choices):
 def test_draws_follow_the_rates_without_replacement():
     rates = np.array([0, 1, 2, 3, 0, 9, 0, 1, 0, 0, 0, 0, 0, 0.5, 4, 1])
     events = np.empty((2, 200_000), np.uint32)
-    draw_events(alias_table(rates), np.uint64(1), events)
+    draw_events(alias_table(rates), 1, np.uint64(1), events)
     chance, at = rates / rates.sum(), rates.reshape(-1, 4).sum(axis=1) / rates.sum()
     expected = {
         (a, b): chance[a] * chance[b] * (1 / (1 - at[a // 4]) + 1 / (1 - at[b // 4]))
@@ -181,7 +181,7 @@ def test_the_fly_gains_match_the_published_values(data, tmp_path):
         output=tmp_path,
         method="paper",
         max_draws=10_000,
-    ).to_dataframe()
+    )[["delta_svm", "substitutions"]].to_dataframe()
     paper = published(folder / "CTCF.gain.published.tsv").loc[found.index]
     assert len(found) == 295
     assert np.abs(found["delta_svm"] - paper["delta_svm"]).max() < 1e-3
@@ -193,7 +193,7 @@ def test_the_human_sites_match_but_where_the_script_drops_poly_a(data, tmp_path)
     files = {kind: folder / f"CEBPA.{kind}.fa.gz" for kind in ("ancestors", "derived")}
     found = run_selection(
         **files, model=folder / "CEBPA.model.txt.gz", output=tmp_path, method="paper"
-    ).to_dataframe()
+    )[["start", "end", "delta_svm", "p"]].to_dataframe()
     difference = found["delta_svm"] - published(folder / "CEBPA.published.tsv")["delta_svm"]
     assert np.sum(np.abs(difference) > 1e-3) == 63
 

@@ -6,22 +6,29 @@ from pathlib import Path
 
 import numpy as np
 
+from clustersel.alignment.pairwise import Pair, read_pairwise
 from clustersel.alignment.projection import choose_rows, count_letters, project
 from clustersel.alignment.species import UNUSED, Roster, identify_rows, opens_with_genes
+from clustersel.alignment.targets import Targets, load_loci
 from clustersel.errors import quote
 from clustersel.formats.maf import Batch, Records, read_maf
 from clustersel.jit import Ints
 from clustersel.sequence.bases import INVALID, encode
 from clustersel.sequence.intervals import MAX_POSITION
+from clustersel.sequence.loci import Chromosomes
 from clustersel.sequence.sequences import offsets_of
 from clustersel.store.arrays import Store, Written
 from clustersel.store.layouts import Pieces
 
-# `start` is on the plus strand; `column` is the left edge's, in the numbered array `batch`.
+# `start` is on the plus strand. `minus` is the strand that the piece is read on, and `strand` the
+# one that the store wants. `column` is the left edge's, in the numbered array `batch`.
 PIECE = np.dtype(
     [
         (field, np.int64)
-        for field in ("chrom", "start", "length", "minus", "upstream", "batch", "column", "line")
+        for field in (
+            *("chrom", "start", "length", "minus", "strand", "named", "score"),
+            *("batch", "column", "line"),
+        )
     ]
 )
 UNPLACED = -1  # the chromosome of a piece whose file gives no coordinates
@@ -38,6 +45,7 @@ class Source:
 
     path: Path
     store: Store
+    pair: Pair | None = None
 
 
 def as_matrix(records: Records) -> Ints:
@@ -48,18 +56,28 @@ def as_records(matrix: Ints, dtype: np.dtype[np.void]) -> Records:
     return np.ascontiguousarray(matrix).view(dtype).reshape(len(matrix))
 
 
-def parse_file(roster: Roster, source: Source) -> Written:
+def parse_file(roster: Roster, wanted: Store | None, source: Source) -> Written:
+    """With `wanted` loci, only what lies in them is kept."""
+    targets = Targets.of(load_loci(wanted)) if wanted else None
+    chroms = targets.chroms if targets else Chromosomes()
+    if source.pair and targets:
+        batches = read_pairwise(source.path, roster.reference, source.pair, targets)
+    else:
+        batches = read_maf(source.path)
     written: Written = []
     tables = [np.empty(0, PIECE)]
-    chroms: dict[str, int] = {}
     genes: list[str] = []
     rows_seen = np.zeros(len(roster.species), np.int64)
     left_out = np.zeros(len(LEFT_OUT), np.int64)
-    for blocks in _anchor_blocks(read_maf(source.path), roster):
+    for blocks in _anchor_blocks(batches, roster):
         rows_seen += np.bincount(blocks.species[blocks.species >= 0], minlength=len(rows_seen))
         left_out += blocks.left_out
         pieces, cuts = _describe(blocks, chroms)
-        genes += _gene_names(blocks, cuts[pieces["upstream"] > 0, 0])
+        if targets:
+            pieces, cuts = _clip(blocks, pieces, targets)
+        if not len(pieces):
+            continue
+        genes += _gene_names(blocks, cuts[pieces["named"] > 0, 0])
         cells = offsets_of(pieces["length"] + 2)[:-1] * len(roster.species)
         for part in np.split(
             np.arange(len(cuts)), np.flatnonzero(np.diff(cells // BATCH_CELLS)) + 1
@@ -74,7 +92,7 @@ def parse_file(roster: Roster, source: Source) -> Written:
     return written + source.store.put(
         {
             Pieces.TABLE: as_matrix(np.concatenate(tables)),
-            Pieces.CHROM: list(chroms),
+            Pieces.CHROM: chroms.names,
             Pieces.GENE: genes,
             Pieces.ROWS: rows_seen,
             Pieces.LEFT_OUT: left_out,
@@ -87,6 +105,7 @@ class _Anchored:
     """The blocks of a batch that hold reference bases."""
 
     batch: Batch
+    scores: Ints  # where blocks overlap, the highest wins
     anchors: Ints  # each block's reference row
     upstream: Ints  # whether each block is a gene's upstream window
     species: Ints  # of each row
@@ -115,6 +134,7 @@ def _anchor_blocks(batches: Iterable[Batch], roster: Roster) -> Iterator[_Anchor
         species[np.repeat(~usable, blocks["rows"])] = UNUSED
         yield _Anchored(
             replace(batch, blocks=blocks[usable]),
+            (rows["length"][anchors] if batch.scores is None else batch.scores)[usable],
             anchors[usable],
             upstream[usable],
             species,
@@ -148,18 +168,35 @@ def _check_anchors(batch: Batch, anchors: Ints, chrom_starts: Ints, n_species: i
         )
 
 
-def _describe(blocks: _Anchored, chroms: dict[str, int]) -> tuple[Records, Ints]:
+def _describe(blocks: _Anchored, chroms: Chromosomes) -> tuple[Records, Ints]:
     """The pieces of these blocks, and the cuts that make them. New names are added to `chroms`."""
     rows = blocks.batch.rows[blocks.anchors]
     names = blocks.batch.words(blocks.chrom_starts[blocks.anchors], rows["source_end"])
     pieces = np.zeros(len(rows), PIECE)
-    pieces["chrom"] = [chroms.setdefault(name, len(chroms)) if name else UNPLACED for name in names]
+    pieces["chrom"] = np.where(np.array(names, object) != "", chroms.numbers(names), UNPLACED)
     pieces["minus"] = rows["minus"] * (pieces["chrom"] != UNPLACED)
     flipped = rows["source_size"] - rows["start"] - rows["length"]
     pieces["start"] = np.where(pieces["minus"], flipped, rows["start"])
     pieces["length"], pieces["line"] = rows["length"], rows["line"]
-    pieces["upstream"] = blocks.upstream
+    pieces["named"], pieces["score"] = blocks.upstream, blocks.scores
+    pieces["strand"] = pieces["minus"] * blocks.upstream  # a genomic block is turned to plus
     return pieces, np.column_stack([np.arange(len(rows)), 0 * rows["length"], rows["length"]])
+
+
+def _clip(blocks: _Anchored, whole: Records, targets: Targets) -> tuple[Records, Ints]:
+    for row in blocks.anchors[whole["chrom"] == UNPLACED][:1]:
+        raise blocks.batch.refuse(
+            row,
+            "the reference has no chromosome here, so the block cannot be placed. Give an "
+            'alignment whose rows are named like "hg38.chr1".',
+        )
+    which, strands, first, stop = targets.clip(
+        whole["chrom"], whole["start"], whole["length"], whole["minus"]
+    )
+    pieces = whole[which]
+    pieces["start"] += np.where(pieces["minus"], pieces["length"] - stop, first)
+    pieces["length"], pieces["strand"], pieces["named"] = stop - first, strands, 0
+    return pieces, np.column_stack([which, first, stop])
 
 
 def _gene_names(blocks: _Anchored, which: Ints) -> list[str]:

@@ -6,81 +6,111 @@ import numpy as np
 
 from clustersel.alignment.overlaps import place_windows
 from clustersel.alignment.pieces import PIECE, UNPLACED, Source, as_matrix, as_records
+from clustersel.alignment.targets import on_strand
 from clustersel.formats.maf import Records
 from clustersel.jit import Ints
 from clustersel.sequence.bases import STATE
-from clustersel.sequence.intervals import chrom_key, merge, off_line, on_line, spread
+from clustersel.sequence.intervals import merge, off_line, spread
+from clustersel.sequence.loci import Chromosomes, Loci
 from clustersel.sequence.sequences import Sequences, offsets_of
 from clustersel.store.arrays import Store, Written
 from clustersel.store.layouts import Alignment, Pieces, Spans
 
-# A span puts a whole piece at `offset` in the store, reverse-complemented if `flip`.
+# A span puts a whole piece at `offset` in the store, reverse-complemented if `flip`. Spans are
+# painted layer by layer, and each cell keeps the first base that it gets.
 SPAN = np.dtype(
-    [(field, np.int64) for field in ("offset", "length", "flip", "file", "batch", "column", "line")]
+    [
+        (field, np.int64)
+        for field in ("offset", "length", "flip", "layer", "file", "batch", "column", "line")
+    ]
 )
 
 
-def lay_out(sources: Sequence[Source], reference: int, scratch: Store, store: Store) -> Written:
-    """Write the store's regions and loci, and the spans that will fill it."""
-    pieces, files, chroms = _gather_pieces(sources, reference)
+def lay_out(
+    sources: Sequence[Source], reference: int, loci: Loci | None, scratch: Store, store: Store
+) -> Written:
+    """Write the store's regions and loci, and the spans that will fill it.
 
-    # A genomic block is turned to the plus strand; an upstream window keeps its gene's.
-    minus = pieces["minus"] * pieces["upstream"]
-    starts = on_line(2 * pieces["chrom"] + minus, pieces["start"])
+    The regions are the union of the `loci`, or without them of the pieces.
+    """
+    chroms = Chromosomes()
+    pieces, files = _gather_pieces(sources, reference, chroms)
+    starts = on_strand(pieces["chrom"], pieces["strand"], pieces["start"])
     ends = starts + pieces["length"]
-    region_starts, region_ends, region_of = merge(starts, ends, abutting=True)
-
-    # Regions stand in the order of the file, so that stitching reads the scratch in order.
-    order = np.argsort(np.unique(region_of, return_index=True)[1])
+    if loci is None:
+        names = [name for source in sources for name in source.store.read(Pieces.GENE).tolist()]
+        locus_starts, locus_ends = starts[pieces["named"] > 0], ends[pieces["named"] > 0]
+        region_starts, region_ends, _ = merge(starts, ends, abutting=True)
+    else:
+        names = loci.names.tolist()
+        locus_starts = on_strand(chroms.numbers(loci.chroms), loci.minus, loci.starts)
+        locus_ends = locus_starts + loci.ends - loci.starts
+        region_starts, region_ends, _ = merge(locus_starts, locus_ends, abutting=True)
+    lines, positions = off_line(region_starts)
     lengths = region_ends - region_starts
-    region_offsets = np.empty(len(order), np.int64)
-    region_offsets[order] = offsets_of(lengths[order])[:-1]
-    into = np.where(minus, region_ends[region_of] - ends, starts - region_starts[region_of])
+
+    # Regions stand in the order of the files, so that stitching reads the scratch in order.
+    first_piece = np.full(len(lengths), len(pieces))
+    np.minimum.at(first_piece, np.searchsorted(region_ends, ends), np.arange(len(pieces)))
+    order = np.argsort(first_piece, kind="stable")
+    offsets = np.empty(len(order), np.int64)
+    offsets[order] = offsets_of(lengths[order])[:-1]
+
+    def place(starts: Ints, ends: Ints) -> Ints:
+        region = np.searchsorted(region_ends, ends)
+        into = np.where(
+            lines[region] % 2, region_ends[region] - ends, starts - region_starts[region]
+        )
+        return np.asarray(offsets[region] + into)
 
     spans = np.empty(len(pieces), SPAN)
-    spans["offset"] = region_offsets[region_of] + into
-    spans["flip"], spans["file"] = pieces["minus"] != minus, files
+    spans["offset"], spans["file"] = place(starts, ends), files
+    spans["flip"] = pieces["minus"] != pieces["strand"]
+    spans["layer"] = _layers(starts, ends, pieces["score"])
     for field in ("length", "batch", "column", "line"):
         spans[field] = pieces[field]
-
-    lines, positions = off_line(region_starts[order])
-    genes = spans[pieces["upstream"] > 0]
-    return scratch.put(
-        {Spans.TABLE: as_matrix(spans[np.argsort(spans["offset"], kind="stable")])}
-    ) + store.put(
+    spans = spans[np.argsort(spans["offset"], kind="stable")]
+    named = np.minimum(lines[order] // 2, len(chroms.names))
+    return scratch.put({Spans.TABLE: as_matrix(spans)}) + store.put(
         {
-            Alignment.REGION_CHROM: np.array(chroms, object)[lines // 2],
-            Alignment.REGION_START: positions,
-            Alignment.REGION_STRAND: np.where(lines % 2, -1, 1),
-            Alignment.REGION_OFFSET: region_offsets[order],
+            Alignment.REGION_CHROM: np.array([*chroms.names, ""], object)[named],
+            Alignment.REGION_START: positions[order],
+            Alignment.REGION_STRAND: np.where(lines[order] % 2, -1, 1),
+            Alignment.REGION_OFFSET: offsets[order],
             Alignment.REGION_LENGTH: lengths[order],
-            Alignment.LOCUS: [name for s in sources for name in s.store.read(Pieces.GENE).tolist()],
-            Alignment.LOCUS_OFFSET: genes["offset"],
-            Alignment.LOCUS_LENGTH: genes["length"],
+            Alignment.LOCUS: names,
+            Alignment.LOCUS_OFFSET: place(locus_starts, locus_ends),
+            Alignment.LOCUS_LENGTH: locus_ends - locus_starts,
         }
     )
 
 
-def _gather_pieces(sources: Sequence[Source], reference: int) -> tuple[Records, Ints, list[str]]:
-    """Every file's pieces with the chromosomes numbered alike, their files, and those names."""
+def _layers(starts: Ints, ends: Ints, scores: Ints) -> Ints:
+    """The rank of each piece's score within its cluster of overlapping pieces; ties share one."""
+    cluster = merge(starts, ends, abutting=False)[2]
+    order = np.lexsort((-scores, cluster))
+    steps = np.cumsum(np.diff(scores[order], prepend=0) != 0)
+    layers = np.empty(len(order), np.int64)
+    layers[order] = steps - steps[np.searchsorted(cluster[order], cluster[order])]
+    return layers
+
+
+def _gather_pieces(
+    sources: Sequence[Source], reference: int, chroms: Chromosomes
+) -> tuple[Records, Ints]:
+    """Every file's pieces, with their files. Pieces without coordinates get contigs, numbered
+    after the chromosomes."""
     tables = []
-    chroms: list[str] = []
-    numbers: dict[str, int] = {}
     for source in sources:
         table = as_records(source.store.read(Pieces.TABLE), PIECE)
-        renumbered = []
-        for name in source.store.read(Pieces.CHROM).tolist():
-            renumbered.append(numbers.setdefault(chrom_key(name), len(numbers)))
-            if len(numbers) > len(chroms):
-                chroms.append(name)
-        table["chrom"] = np.array([*renumbered, UNPLACED])[table["chrom"]]
+        numbers = chroms.numbers(source.store.read(Pieces.CHROM).tolist())
+        table["chrom"] = np.append(numbers, UNPLACED)[table["chrom"]]
         tables.append(table)
     pieces = np.concatenate(tables)
     if (unplaced := pieces["chrom"] == UNPLACED).any():
         contigs, pieces["start"][unplaced] = place_windows(_unplaced(sources, tables, reference))
-        pieces["chrom"][unplaced] = len(chroms) + contigs
-        chroms += [""] * (contigs.max() + 1)
-    return pieces, np.repeat(np.arange(len(tables)), [len(table) for table in tables]), chroms
+        pieces["chrom"][unplaced] = len(chroms.names) + contigs
+    return pieces, np.repeat(np.arange(len(tables)), [len(table) for table in tables])
 
 
 def _unplaced(sources: Sequence[Source], tables: Sequence[Records], reference: int) -> Sequences:

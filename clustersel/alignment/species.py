@@ -3,12 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from clustersel.errors import InputError, examples, quote
 from clustersel.formats.files import PathLike
 from clustersel.formats.maf import Batch, Records, read_maf
+from clustersel.formats.newick import read_tree
 from clustersel.jit import Bytes, Flags, Ints, kernel
 from clustersel.sequence.tree import Tree
 
@@ -23,10 +25,15 @@ _FIRST_LOOK = 1 << 23  # bytes
 class Roster:
     """The species to keep, and the names to pass over."""
 
-    species: tuple[str, ...]
+    tree: Tree  # of the species to keep
     reference: str
-    others: tuple[str, ...]
-    tree: str | None  # if given, a row that is none of the above is missing from this file
+    others: tuple[str, ...] = ()
+    tree_path: str | None = None  # if given, a row of any other species is an error
+    required: tuple[str, ...] = ()  # species that the files must hold
+
+    @cached_property
+    def species(self) -> list[str]:
+        return self.tree.species
 
 
 def choose_species(
@@ -44,19 +51,17 @@ def choose_species(
 
 
 def make_roster(
-    alignment: PathLike,
-    tree: Tree,
-    tree_path: PathLike,
-    species: Sequence[str] | None,
-    reference: str | None,
+    alignment: PathLike, tree_path: PathLike, species: Sequence[str] | None, reference: str | None
 ) -> Roster:
     """Without --reference, the start of the alignment file decides."""
+    tree = read_tree(tree_path)
     chosen = choose_species(tree, tree_path, species, reference)
     if reference is None:
         reference = _find_reference(alignment, tree, tree_path, chosen)
         chosen = choose_species(tree, tree_path, species, reference)
     others = tuple(name for name in tree.names if name and name not in chosen)
-    return Roster(tuple(chosen), reference, others, None if species else str(tree_path))
+    whole_tree = None if species else str(tree_path)
+    return Roster(tree.prune(chosen), reference, others, whole_tree, tuple(species or ()))
 
 
 def _find_reference(alignment: PathLike, tree: Tree, tree_path: PathLike, chosen: list[str]) -> str:
@@ -110,12 +115,12 @@ def identify_rows(batch: Batch, roster: Roster, gene_layout: bool) -> tuple[Ints
             gene_named[batch.blocks["row"]] = found[batch.blocks["row"]] < 0
             found[gene_named] = reference
             chrom_starts[gene_named] = batch.rows["source_end"][gene_named]
-        if roster.tree is None or found.min() >= 0:
+        if roster.tree_path is None or found.min() >= 0:
             return np.where(found < len(roster.species), found, UNUSED), chrom_starts, gene_named
         stranger = int(np.argmin(found))
         name = batch.sources(np.array([stranger]))[0].split(".")[0]
         if not _is_ancestor(name, ()):
-            raise _not_in_tree(batch, stranger, roster.tree, roster.species)
+            raise _not_in_tree(batch, stranger, roster.tree_path, roster.species)
         names.append(name)
 
 

@@ -47,16 +47,16 @@ def stitch_shard(
     store: Store,
     shard: Shard,
 ) -> Written:
-    """`rows` are the pieces' rows that the store keeps. Where pieces overlap, the first wins."""
+    """`rows` are the pieces' rows that the store keeps."""
     spans = as_records(scratch.read(Spans.TABLE, shard.spans), SPAN)
-    spans = np.sort(spans, order=["file", "batch", "column"])
+    spans = np.sort(spans, order=["layer", "file", "batch", "column"])
     spans["offset"] -= shard.start
     spans = spans[spans["offset"] + spans["length"] >= 0]
     out = np.full((len(rows), shard.stop - shard.start), UNALIGNED, np.uint8)
     edges = np.empty((len(spans), 2, len(rows)), np.uint8)
 
     ends = spans["column"] + spans["length"] + 2
-    apart = (np.diff(spans["file"]) != 0) | (np.diff(spans["batch"]) != 0)
+    apart = spans[["layer", "file", "batch"]][1:] != spans[["layer", "file", "batch"]][:-1]
     apart |= spans["column"][1:] - ends[:-1] > CHUNK_CELLS // len(rows)
     for run in np.split(np.arange(len(spans)), np.flatnonzero(apart) + 1) if len(spans) else []:
         near, source = spans[run], sources[spans["file"][run[0]]]
@@ -65,7 +65,7 @@ def stitch_shard(
         near["column"] -= columns.start
         if (clash := _paint(bases, rows, near, reference, out, edges[run[0] :])) >= 0:
             raise InputError(
-                f"{source.path} line {near['line'][clash]}: this block and an earlier one give "
+                f"{source.path} line {near['line'][clash]}: this block and another give "
                 "the reference different bases at the same coordinates. Use alignments to one "
                 "assembly, and check the starts."
             )

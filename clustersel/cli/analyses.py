@@ -7,7 +7,7 @@ import click
 
 import clustersel
 from clustersel.cli import options, summaries
-from clustersel.cli.options import file, given
+from clustersel.cli.options import choice, file, flag, given
 
 
 @click.command()
@@ -57,24 +57,49 @@ def retention(output: Path, **settings: Any) -> None:
     summaries.show(clustersel.run_retention(output=output, **given(settings)), output)
 
 
-@click.command()
-@file("--ancestors", "The sites' ancestral sequences.", "FASTA", required=True)
-@file("--derived", "Their present sequences, with the same names.", "FASTA", required=True)
-@file("--model", "An LS-GKM model.")
-@file("--weights", "A table of k-mer weights, in place of a model.")
+@click.command(cls=options.ManyFiles)
 @options.run_folder
-@click.option("--method", type=click.Choice(["paper"]), required=True, help="The test.")
-@click.option(
-    "--tail",
-    type=click.Choice(["upper", "lower"]),
-    help="Whether p and q are for a gain or a loss of affinity.  [default: upper]",
+@file("--peaks", "BED, narrowPeak or broadPeak, one file a sample.", "BED...", multiple=True)
+@file("--genome", "The focal genome, as FASTA or 2bit.")
+@file("--alignment", "MAF; or axt or chain files, the sister's first.", "FILE...", multiple=True)
+@click.option("--focal", metavar="NAME", help="The species of the peaks.")
+@click.option("--sister", metavar="NAME", help="Its closest relative in the alignment.")
+@click.option("--outgroup", metavar="NAME", help="A more distant one.")
+@file("--sister-genome", "The sister's genome, for an alignment given as chains.")
+@file("--outgroup-genome", "The outgroup's.")
+@file("--sister-peaks", "With the outgroup's, these class each site.", "BED...", multiple=True)
+@file("--outgroup-peaks", "The outgroup's peaks.", "BED...", multiple=True)
+@file("--sister-chain", "Lifts the sister's peaks to the focal genome.")
+@file("--outgroup-chain", "Lifts the outgroup's.")
+@file("--ancestors", "In place of peaks: the sites' ancestral sequences.", "FASTA")
+@file("--derived", "Their present sequences, with the same names.", "FASTA")
+@file("--positives", "Bound sequences to train on.  [default: the sites]", "FASTA")
+@file("--negatives", "Unbound ones.  [default: matched in the genome, or shuffled]", "FASTA")
+@file("--model", "A trained model, for --method paper.")
+@file("--weights", "A table of k-mer weights, for --method paper.")
+@choice("--method", ["calibrated", "paper"], "The test.")
+@choice("--tail", ["upper", "lower"], "Whether p and q are for a gain or a loss of affinity.")
+@choice(
+    "--ascertainment",
+    ["present", "absent", "none"],
+    "Sites were chosen for binding that is present or absent in the derived sequence, or neither.",
 )
 @click.option("--draws", type=int, help="Random draws for each site.  [default: 10000]")
 @click.option("--max-draws", type=int, help="The most for an extreme site.  [default: 10000000]")
-@click.option("--seed", type=int, help="Fixes the random draws.  [default: 0]")
+@flag("--exclude-cpg", "Leave out substitutions that break or make a CpG.")
+@flag("--exclude-adjacent", "Leave out substitutions that are next to another.")
+@click.option("--transition-ratio", type=float, help="Fixed rates: a transition ÷ a transversion.")
+@flag("--sister-control", "Run the same test on the sister's branch too.")
+@flag("--regimes", "Test for stabilising and directional selection by likelihood too.")
+@options.svm
+@options.seed
 @options.execution
 def selection(output: Path, **settings: Any) -> None:
-    """Test binding sites for positive selection on their affinity."""
+    """Test binding sites for positive selection on their affinity.
+
+    Give --peaks, --genome, --alignment, --focal, --sister and --outgroup; or give --ancestors and
+    --derived.
+    """
     summaries.show(clustersel.run_selection(output=output, **given(settings)), output)
 
 

@@ -1,16 +1,40 @@
-"""The commands that use a gkm-SVM. They skip the library's Datasets, to start faster."""
+"""The commands that train and use a gkm-SVM."""
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
-from clustersel.cli import options
+import clustersel
+from clustersel.cli import options, summaries
+
+
+@click.command()
+@options.file("--positives", "Bound sequences.", "FASTA", required=True)
+@options.file("--negatives", "Unbound ones.  [default: shuffles of the positives]", "FASTA")
+@options.output("MODEL", "The folder of the model store.")
+@options.svm
+@click.option("--folds", type=int, help="Cross-validate too, in this many folds.")
+@options.file("--fold-file", "Or in these: a name first and a fold last on each line.")
+@options.seed
+@options.execution
+def train(output: Path, **settings: Any) -> None:
+    """Train a gkm-SVM."""
+    summaries.show(clustersel.train(output=output, **options.given(settings)), output)
+
+
+@click.command()
+@click.argument("model", type=options.PATH)
+@options.output("FILE", "The text to write; compressed if its name ends in .gz.")
+def export(model: Path, output: Path) -> None:
+    """Write a model as LS-GKM's text."""
+    clustersel.export(model, output=output)
 
 
 @click.command()
 @click.argument("fasta", type=options.PATH)
-@options.file("--model", "An LS-GKM model.", required=True)
+@options.file("--model", "A model store, or LS-GKM's text.", required=True)
 def score(fasta: Path, model: Path) -> None:
     """Print each sequence's name and score."""
     from clustersel.formats.table import format_table
@@ -30,4 +54,4 @@ def weights(model: Path, output: Path) -> None:
     export_weights(model, output)
 
 
-COMMANDS = [score, weights]
+COMMANDS = [train, export, score, weights]

@@ -33,6 +33,31 @@ def output(metavar: str, help: str) -> Callable[[Any], Any]:
     return click.option("-o", "--output", type=PATH, metavar=metavar, required=True, help=help)
 
 
+def flag(name: str, help: str) -> Callable[[Any], Any]:
+    return click.option(name, is_flag=True, default=None, help=help)
+
+
+def choice(name: str, choices: list[str], help: str) -> Callable[[Any], Any]:
+    """The first choice is the library's default."""
+    return click.option(name, type=click.Choice(choices), help=f"{help}  [default: {choices[0]}]")
+
+
+class ManyFiles(click.Command):
+    """Lets an option that may be repeated take several files, as a shell's wildcard gives them."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        repeatable = {name for param in self.params if param.multiple for name in param.opts}
+        spread: list[str] = []
+        option = None
+        for word in args:
+            if word.startswith("-"):
+                option = word.split("=")[0]
+            elif option in repeatable and spread[-1] != option:
+                spread.append(option)
+            spread.append(word)
+        return super().parse_args(ctx, spread)
+
+
 def _split_names(_context: click.Context, _option: click.Parameter, value: str | None) -> Any:
     return value and [name.strip() for name in value.split(",") if name.strip()]
 
@@ -57,4 +82,20 @@ alignment = together(
         metavar="NAME",
         help="The species that the others are compared with.  [default: the first row's]",
     ),
+)
+
+seed = click.option("--seed", type=int, help="Fixes everything that is random.  [default: 0]")
+
+svm = together(
+    click.option(
+        "--kernel",
+        metavar="NAME",
+        help="gkm_cnt, gkm_estfull, gkm or wgkm: LS-GKM's -t 0, 1, 2 and 4.  [default: wgkm]",
+    ),
+    click.option("-l", type=int, help="The window's length, up to 12.  [default: 10]"),
+    click.option("-k", type=int, help="Its informative positions.  [default: 7]"),
+    click.option("-d", type=int, help="The most mismatches that count.  [default: 3]"),
+    click.option("-C", "-c", "c", type=float, help="The cost of a margin error.  [default: 1]"),
+    click.option("--positive-weight", type=float, help="The factor on C for positives."),
+    flag("--one-strand", "Keep a k-mer and its reverse complement apart."),
 )

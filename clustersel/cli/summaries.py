@@ -1,9 +1,9 @@
 """What a finished run found, in a few lines."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,6 +15,7 @@ def show(results: "xr.Dataset", folder: Path) -> None:
     describe = {
         "alignment": _alignment,
         "demo": _demo,
+        "model": _model,
         "retention": _retention,
         "selection": _selection,
     }
@@ -26,6 +27,25 @@ def _alignment(store: "xr.Dataset", folder: Path) -> Iterator[str]:
         f"{folder} holds {store.sizes['species']} species at {store.sizes['position']:,} "
         f"positions of {store.attrs['reference']}, in {store.sizes['region']:,} regions."
     )
+
+
+def _model(model: "xr.Dataset", folder: Path) -> Iterator[str]:
+    yield from _training(model.attrs)
+    yield f"The model, of {model.attrs['support_vectors']:,} support vectors, is in {folder}."
+
+
+def _training(facts: Mapping[str, Any]) -> Iterator[str]:
+    kind = "shuffled negatives" if facts["shuffled"] else "negatives"
+    yield f"Trained on {facts['positives']:,} positives and {facts['negatives']:,} {kind}."
+    if match := facts.get("matching"):
+        yield (
+            f"  {match['within_tolerance']:,} negatives match their peak's GC content to 0.02 and "
+            f"its repeats to 0.05 (mean differences {match['mean_gc_difference']:.3f} and "
+            f"{match['mean_repeat_difference']:.3f})."
+        )
+    if area := facts.get("roc_area"):
+        weak = " So weak a model cannot show selection." if area < 0.6 else ""
+        yield f"  The area under the held-out ROC curve is {area:.3f}.{weak}"
 
 
 def _retention(results: "xr.Dataset", folder: Path) -> Iterator[str]:
@@ -40,6 +60,8 @@ def _retention(results: "xr.Dataset", folder: Path) -> Iterator[str]:
 
 
 def _selection(results: "xr.Dataset", folder: Path) -> Iterator[str]:
+    if "positives" in results.attrs:
+        yield from _training(results.attrs)
     statuses = Counter(results["status"].to_numpy().tolist())
     p, q = results["p"].to_numpy(), results["q"].to_numpy()
     yield (
@@ -48,6 +70,9 @@ def _selection(results: "xr.Dataset", folder: Path) -> Iterator[str]:
     )
     for status, count in statuses.most_common():
         yield f"  not tested, {status}: {count:,}"
+    if results["set_sites"][0]:
+        upper, lower = (float(results[f"set_p_{tail}"][0]) for tail in ("upper", "lower"))
+        yield f"As a set: P = {upper:.2g} for a gain of affinity, and {lower:.2g} for a loss."
     yield f"Every site is in {folder / 'sites.tsv'}."
 
 
@@ -55,8 +80,8 @@ def _demo(found: "xr.Dataset", folder: Path) -> Iterator[str]:
     yield f"\nRetention: motifs that were planted in the promoters, among {found.attrs['motifs']:,}"
     table = found[["true_s", "s", "rank"]].to_dataframe().reset_index()
     yield table.to_string(index=False, float_format="{:.2f}".format)
-    yield "\nSelection: sites with P < 0.01"
+    yield "\nSelection: peaks with P < 0.05"
     for label, selected in (("under selection", True), ("neutral", False)):
         p = found["p"].to_numpy()[found["selected"].to_numpy() == selected]
-        yield f"  {label:<16} {(p < 0.01).sum():>4} of {len(p):,}"
+        yield f"  {label:<16} {(p < 0.05).sum():>4} of {len(p):,}"
     yield f"\nThe inputs and both runs are in {folder}."

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 CHECKPOINTS = "checkpoints"
-SCRATCH = f"{CHECKPOINTS}/scratch"
+WORK = f"{CHECKPOINTS}/work"  # what stages hand to each other
+SCRATCH = f"{CHECKPOINTS}/scratch"  # the same, where it is too large to keep
 
 
 def write_json(path: Path, content: Any) -> None:

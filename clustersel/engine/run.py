@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from clustersel.engine.cluster import Execution, local_client
 from clustersel.engine.hold import hold
 from clustersel.engine.progress import track
-from clustersel.engine.receipts import CHECKPOINTS, SCRATCH, Receipts
+from clustersel.engine.receipts import CHECKPOINTS, SCRATCH, WORK, Receipts
 from clustersel.engine.record import RECORD, Record
 from clustersel.errors import ClusterselError, InputError, require_range
 from clustersel.formats.files import PathLike, draft_of
@@ -38,8 +38,7 @@ class Run:
 
     def __init__(self, folder: Path, record: Record, execution: Execution, stack: ExitStack):
         self.folder = folder
-        self.work = folder / CHECKPOINTS / "work"  # for what stages hand to each other
-        self.scratch = folder / SCRATCH  # the same, where it is too large to keep
+        self.work, self.scratch = folder / WORK, folder / SCRATCH
         self._record = record
         self._execution = execution
         self._stack = stack
@@ -54,7 +53,11 @@ class Run:
         receipts = Receipts(self.folder, name)
         pending = self._begin(receipts, len(partitions))
         jobs = {i: partial(task, partitions[i]) for i in pending}
-        self._await(self._submit(receipts, jobs), name, len(pending), len(partitions))
+        if len(jobs) > 1 or self._execution.get("client"):
+            outcomes = self._submit(receipts, jobs)
+        else:  # a local cluster would only add its start-up
+            outcomes = (_attempt(job, receipts, i) for i, job in jobs.items())
+        self._await(outcomes, name, len(pending), len(partitions))
 
     def step(self, name: str, job: Job) -> None:
         """Run a stage of one small partition in the driver."""
@@ -220,6 +223,8 @@ def _reconcile(folder: Path, request: Record) -> Record:
         elif earlier.rejected and not earlier.finished and earlier.command == request.command:
             for stage in earlier.stages:  # that run could never finish; this one has mended input
                 Receipts(folder, stage).withdraw()
+            for name in (WORK, SCRATCH):
+                shutil.rmtree(folder / name, ignore_errors=True)
         else:
             raise InputError(
                 f"{folder} holds another run: {'; '.join(changes)}. Choose another output folder, "

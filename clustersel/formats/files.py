@@ -1,11 +1,12 @@
 """Opening users' files, compressed or not, and writing files that appear whole or not at all."""
 
+import filecmp
 import lzma
 import os
 import re
 import uuid
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
@@ -19,7 +20,13 @@ PathLike = str | os.PathLike[str]
 
 MAX_LINE = 1 << 20  # characters in a line of a table
 _READ_ERRORS: Any = (OSError, EOFError, IsalError, zlib.error, lzma.LZMAError)
-_SEPARATOR = re.compile(r"[\s,;]+")
+_TABS, _SEPARATOR = re.compile(r" *\t *"), re.compile(r" *[,;] *| +")
+
+
+def as_paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
+    """Absolute, since workers have their own working folders."""
+    paths = [given] if isinstance(given, str | os.PathLike) else given
+    return [Path(path).absolute() for path in paths]
 
 
 @contextmanager
@@ -47,13 +54,13 @@ def open_bytes(path: PathLike) -> Iterator[BinaryIO]:
         yield stream
 
 
-def read_lines(path: PathLike) -> Iterator[tuple[int, str]]:
+def read_lines(path: PathLike, limit: int = MAX_LINE) -> Iterator[tuple[int, str]]:
     """The number and the stripped text of each line that is neither blank nor a # comment."""
     with open_text(path) as text:
-        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), 1):
-            if len(line) == MAX_LINE:
+        for number, line in enumerate(iter(lambda: text.readline(limit), ""), 1):
+            if len(line) == limit:
                 raise InputError(
-                    f"{path} line {number}: longer than the limit of {MAX_LINE:,} characters. "
+                    f"{path} line {number}: longer than the limit of {limit:,} characters. "
                     "Check that this is the right file."
                 )
             if (line := line.strip()) and line[0] != "#":
@@ -61,10 +68,10 @@ def read_lines(path: PathLike) -> Iterator[tuple[int, str]]:
 
 
 def read_rows(path: PathLike) -> Iterator[tuple[int, list[str]]]:
-    """The number and the fields of each line of a table whose fields hold no separators."""
+    """The number and the fields of each line of a table. A line with tabs is split at them."""
     for number, line in read_lines(path):
         if line := line.replace('"', "").strip(",; \t"):
-            yield number, _SEPARATOR.split(line)
+            yield number, (_TABS if "\t" in line else _SEPARATOR).split(line)
 
 
 @contextmanager
@@ -80,3 +87,11 @@ def draft_of(path: Path, parts: Iterable[str]) -> Iterator[Path]:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_new(path: PathLike, parts: Iterable[str]) -> None:
+    """Write a file, unless another of that name would be lost."""
+    with draft_of(Path(path), parts) as draft:
+        if Path(path).exists() and not filecmp.cmp(path, draft, shallow=False):
+            raise InputError(f"{path} exists. Remove it, or choose another output file.")
+        draft.replace(path)

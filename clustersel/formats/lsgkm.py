@@ -1,7 +1,7 @@
 """LS-GKM's model files: a header of settings, "SV", then a coefficient and a sequence a line."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -10,7 +10,7 @@ import numpy as np
 from clustersel.errors import InputError, quote
 from clustersel.formats.files import PathLike, read_lines
 from clustersel.jit import Floats
-from clustersel.sequence.bases import INVALID, encode
+from clustersel.sequence.bases import INVALID, STATE, UNKNOWN, decode, encode
 from clustersel.sequence.sequences import Sequences
 
 Value = TypeVar("Value")
@@ -76,3 +76,22 @@ def read_model_text(path: PathLike) -> ModelText:
             f"{model.setting('total_sv', int):,}. Copy the model again."
         )
     return model
+
+
+def format_model_text(
+    settings: Mapping[str, object], coefficients: Floats, support: Sequences, rho: float
+) -> Iterator[str]:
+    """`settings` are the kernel's lines. LS-GKM wants the positive support vectors first."""
+    positives = int(np.sum(coefficients > 0))
+    header = {
+        "svm_type": "c_svc",
+        **settings,
+        "nr_class": 2,
+        "total_sv": len(support),
+        "rho": rho,
+        "label": "1 -1",
+        "nr_sv": f"{positives} {len(support) - positives}",
+    }
+    yield "".join(f"{name} {value}\n" for name, value in header.items()) + "SV\n"
+    for i in np.argsort(coefficients < 0, kind="stable").tolist():
+        yield f"{float(coefficients[i])!r} {decode(np.minimum(support[i] & STATE, UNKNOWN))}\n"

@@ -4,7 +4,7 @@ A batch keeps the file's own bytes, and a table that says where each row's field
 """
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,6 +59,7 @@ class Batch:
     text: Bytes
     blocks: Records  # of BLOCK
     rows: Records  # of ROW
+    scores: Ints | None = None  # of the blocks, where the format ranks overlapping ones by score
 
     def words(self, starts: Ints, ends: Ints) -> list[str]:
         text = self.text.data
@@ -73,6 +74,46 @@ class Batch:
         return InputError(
             f"{self.path} line {self.rows['line'][row]}, row {quote(source)}: {problem}"
         )
+
+
+@dataclass
+class Row:
+    line: int
+    source: str
+    start: int
+    length: int
+    minus: bool
+    source_size: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Block:
+    score: int
+    rows: list[Row]
+
+
+def batch_blocks(path: PathLike, blocks: Iterable[Block]) -> Iterator[Batch]:
+    """Batches of the blocks of another alignment format."""
+    blocks = iter(blocks)
+    while True:
+        text, heads, scores = bytearray(), [], []
+        rows: list[tuple[int, ...]] = []
+        for block in blocks:
+            heads.append((block.rows[0].line, len(text), len(rows), len(block.rows), 0, 0))
+            scores.append(block.score)
+            for row in block.rows:
+                source = len(text)
+                text += row.source.encode()
+                place = row.start, row.length, row.minus, row.source_size
+                rows.append((row.line, source, len(text), *place, len(text), len(row.text)))
+                text += row.text.encode("ascii", "replace")
+            if len(text) > BATCH_BYTES:
+                break
+        if not heads:
+            return
+        tables = np.array(heads, BLOCK), np.array(rows, ROW), np.array(scores)
+        yield Batch(path, np.frombuffer(text, np.uint8), *tables)
 
 
 def read_maf(path: PathLike, batch_bytes: int = BATCH_BYTES) -> Iterator[Batch]:

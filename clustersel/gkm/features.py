@@ -10,7 +10,6 @@ from clustersel.jit import Bytes, Flags, Floats, Ints, kernel, popcount
 from clustersel.sequence.kmers import NO_KMER, reverse_complement, window_codes
 from clustersel.sequence.sequences import Sequences
 
-
 _WEIGHT_BITS = 8
 
 
@@ -38,7 +37,9 @@ def extract_features(sequences: Sequences, gkm: Kernel) -> Features:
     by_distance = gkm.window_weights(int(sequences.lengths.max(initial=0)))
     windows, offsets = _windows(sequences.bases, sequences.offsets, gkm.l, by_distance)
     is_long = np.diff(offsets) ** 2 > 16 * gkm.l * 4**gkm.l
-    squares = _self_kernels(windows, offsets, is_long, gkm.l, gkm.d, gkm.both_strands, gkm.profile())
+    squares = _self_kernels(
+        windows, offsets, is_long, gkm.l, gkm.d, gkm.both_strands, gkm.profile()
+    )
     if is_long.any():
         smooth, table = Smoother(gkm), np.empty(4**gkm.l)
         for s in np.flatnonzero(is_long):

@@ -5,7 +5,7 @@ from math import comb
 
 import numpy as np
 
-from clustersel.errors import require_choice, require_range
+from clustersel.errors import InputError, require_choice, require_range
 from clustersel.jit import Floats, Ints
 from clustersel.sequence.kmers import MAX_K
 
@@ -25,6 +25,11 @@ class Kernel:
     half_life: float = 50.0  # wgkm: the distance at which it halves, LS-GKM's H
 
     def __post_init__(self) -> None:
+        if "rbf" in self.kind:
+            raise InputError(
+                f"The kernel {self.kind} is an RBF kernel, whose score is not a sum of k-mer "
+                f"weights. Choose from {', '.join(KINDS)}."
+            )
         require_choice("the kernel", self.kind, KINDS)
         require_range("l", self.l, 3, MAX_K)
         require_range("k", self.k, 1, self.l)

@@ -5,23 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from clustersel.errors import InputError, quote
-from clustersel.formats.files import PathLike
-from clustersel.formats.lsgkm import ModelText, finite, read_model_text
 from clustersel.gkm.features import extract_features, mismatches
 from clustersel.gkm.kernel import Kernel
 from clustersel.gkm.transform import Smoother
 from clustersel.jit import Floats, kernel
 from clustersel.sequence.kmers import reverse_complement
 from clustersel.sequence.sequences import Sequences
-
-LSGKM_NAMES = {
-    "gkm_cnt": "gkm_cnt",
-    "gkm_estfull": "gkm_estfull",
-    "gkm_esttrunc": "gkm",
-    "gkm": "gkm",
-    "wgkm": "wgkm",
-}
 
 
 @dataclass(frozen=True)
@@ -58,25 +47,3 @@ def _scale_kmers(table: Floats, l: int, profile: Floats) -> Floats:
         other = reverse_complement(code, l)
         scaled[code] = table[min(code, other)] * scales[mismatches(code, other)]
     return scaled
-
-
-def read_model(path: PathLike) -> Model:
-    text = read_model_text(path)
-    return Model(_kernel_of(text), text.support, text.coefficients, text.setting("rho", finite))
-
-
-def _kernel_of(text: ModelText) -> Kernel:
-    name = text.setting("kernel_type", str)
-    if name not in LSGKM_NAMES:
-        raise InputError(
-            f"{text.path} line {text.header['kernel_type'][0]}: the kernel is {quote(name)}. Only "
-            "a linear kernel's score is a sum of k-mer weights, so RBF models cannot be used. "
-            "Train with gkm or wgkm (LS-GKM's -t 0, 1, 2 or 4)."
-        )
-    l, k, d = (text.setting(setting, int) for setting in "Lkd")
-    both_strands = "norc" not in text.header or not text.setting("norc", int)
-    decay = (text.setting("M", int), text.setting("H", finite)) if name == "wgkm" else ()
-    try:
-        return Kernel(LSGKM_NAMES[name], l, k, d, both_strands, *decay)
-    except InputError as error:
-        raise InputError(f"{text.path}: {error}") from None

@@ -1,18 +1,16 @@
 """Using a model: the scores of sequences, and the weights of k-mers."""
 
-import filecmp
 import logging
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from clustersel.errors import InputError, examples
+from clustersel.errors import examples
 from clustersel.formats.fasta import fasta_records
-from clustersel.formats.files import PathLike, draft_of
+from clustersel.formats.files import PathLike, write_new
 from clustersel.formats.weight_table import format_weights
-from clustersel.gkm.model import read_model
+from clustersel.gkm.files import format_model, read_model
 from clustersel.jit import Bytes, Floats
 from clustersel.sequence.kmers import kmer_names
 from clustersel.sequence.sequences import Sequences
@@ -45,6 +43,11 @@ def weights(model: PathLike, *, output: PathLike | None = None) -> "xr.Dataset":
     return xr.Dataset({"weight": ("kmer", values)}, {"kmer": names})
 
 
+def export(model: PathLike, *, output: PathLike) -> None:
+    """Write a model as LS-GKM's text, which gkmpredict reads."""
+    write_new(output, format_model(read_model(model)))
+
+
 def score_file(sequences: PathLike, model: PathLike) -> tuple[list[str], Floats]:
     svm = read_model(model)
     names: list[str] = []
@@ -63,11 +66,7 @@ def export_weights(model: PathLike, output: PathLike | None) -> tuple[Floats, in
     svm = read_model(model)
     values = svm.weights()
     if output is not None:
-        path = Path(output)
-        with draft_of(path, format_weights(values, svm.kernel.both_strands)) as draft:
-            if path.exists() and not filecmp.cmp(path, draft, shallow=False):
-                raise InputError(f"{path} exists. Remove it, or choose another output file.")
-            draft.replace(path)
+        write_new(output, format_weights(values, svm.kernel.both_strands))
     return values, svm.kernel.l
 
 

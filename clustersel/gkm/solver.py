@@ -47,11 +47,11 @@ def solve_dual(product: Callable[[Floats], Floats], limits: Floats) -> tuple[Flo
 
 
 class _Curvature:
-    """The model of K. Row 0 of `rows` is all ones, for the constraint; Φ follows it."""
+    """The model of K. Row 0 of `rows` is all ones, to centre the others; Φ follows it."""
 
     def __init__(self, low: Floats, high: Floats):
         self.low, self.high = low, high
-        self.sigma, self.rho = 2.0, 0.0
+        self.sigma, self.shift = 2.0, 0.0
         self.rows = np.ones((1, len(low)))
         self.free = np.zeros(len(low), bool)
         self.gram = np.zeros((1, 1))  # of the rows, over the free variables
@@ -72,23 +72,23 @@ class _Curvature:
         return too_flat
 
     def minimise(self, origin: Floats, slope: Floats) -> Floats:
-        """The feasible minimum of the model, by Newton's method on one multiplier for each row."""
-        penalty = (np.arange(len(self.rows)) > 0).astype(float)
-        excess = origin.sum() * (1 - penalty)
+        """The feasible minimum of the model, by Newton's method on a multiplier for each row of Φ."""
+        phi = self.rows[1:]
 
         def respond(multipliers: Floats) -> tuple[Floats, float]:
-            force = slope + combine_rows(multipliers, self.rows)
-            x = np.clip(origin - force / self.sigma, self.low, self.high)
+            force = slope + combine_rows(multipliers, phi)
+            x, self.shift = _project(origin - force / self.sigma, self.low, self.high, self.shift)
             value = dot(force + self.sigma / 2 * (x - origin), x - origin)
-            return x, value + dot(multipliers, excess - penalty * multipliers / 2)
+            return x, value - dot(multipliers, multipliers) / 2
 
-        multipliers = -self.rho * (1 - penalty)
+        multipliers = np.zeros(len(phi))
         x, value = respond(multipliers)
         for _ in range(50):
-            ascent = dot_rows(self.rows, x - origin) + excess - penalty * multipliers
+            ascent = dot_rows(phi, x - origin) - multipliers
             _update_gram(self.gram, self.rows, self.free, (self.low < x) & (x < self.high))
-            hessian = self.gram / self.sigma + np.diag(np.maximum(penalty, 1 / self.sigma / 8))
-            direction = solve_positive(hessian, ascent)
+            sums, count = self.gram[0, 1:], max(self.gram[0, 0], 1)
+            centred = self.gram[1:, 1:] - np.outer(sums, sums) / count
+            direction = solve_positive(np.eye(len(phi)) + centred / self.sigma, ascent)
             if dot(direction, ascent) <= 1e-4 * self.sigma * dot(x - origin, x - origin):
                 break
             for _ in range(30):
@@ -97,8 +97,28 @@ class _Curvature:
                     break
                 direction /= 2
             multipliers, value = multipliers + direction, trial
-        self.rho = -multipliers[0]
         return x
+
+
+@kernel
+def _project(point: Floats, low: Floats, high: Floats, shift: float) -> tuple[Floats, float]:
+    """The nearest feasible point: shift it, from this guess, until its clipped sum is 0."""
+    x, ones = np.empty(len(point)), np.ones(len(point))
+    least, most, reach = -np.inf, np.inf, 1.0
+    for _ in range(200):
+        free = 0
+        for i in range(len(x)):
+            x[i] = min(max(point[i] - shift, low[i]), high[i])
+            free += (low[i] < x[i]) & (x[i] < high[i])
+        total = dot(x, ones)
+        if abs(total) <= 1e-9 * (high[0] - low[0]):
+            break
+        least, most = (shift, most) if total > 0 else (least, shift)
+        shift += total / free if free else np.sign(total) * reach
+        reach *= 2
+        if not least < shift < most:
+            shift = (least + most) / 2
+    return x, shift
 
 
 @kernel

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 
-from clustersel.alignment.ingest import as_paths, build_store
+from clustersel.alignment.ingest import build_store, plan_ingest
 from clustersel.alignment.stored import StoredAlignment, open_alignment
 from clustersel.engine.cluster import Execution
 from clustersel.engine.run import Run, open_run
 from clustersel.errors import InputError, require_choice, require_range
-from clustersel.formats.files import PathLike
+from clustersel.formats.files import PathLike, as_paths
 from clustersel.formats.newick import format_newick, read_tree
 from clustersel.formats.table import format_table
 from clustersel.retention import paper
@@ -98,7 +98,7 @@ def _load_alignment(
     if tree is None:
         raise InputError(f"{files[0]} needs the tree of its species. Give --tree.")
     store = Store(run.folder / "alignment.zarr")
-    build_store(run, store, files, tree, species, reference)
+    build_store(run, store, lambda: plan_ingest(files, tree, species, reference))
     return open_alignment(store)
 
 

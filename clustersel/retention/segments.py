@@ -90,7 +90,7 @@ def _add_cells(entries: Ints, counts: Ints, rare: Ints) -> int:
 @kernel
 def _read_occurrences(bases: Bytes, starts: Ints, k: int, tally: int, entries: Ints) -> None:
     """Occurrences are taken from the left, and one that overlaps the last taken is not."""
-    columns = np.zeros((SEGMENT, _LANES), np.uint8)
+    columns = np.full((SEGMENT, _LANES), UNKNOWN, np.uint8)
     for lane in range(len(starts)):
         for i in range(SEGMENT):
             columns[i, lane] = bases[np.uint64(starts[lane] + i)]

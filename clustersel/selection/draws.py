@@ -17,7 +17,7 @@ _27, _30, _31, _32 = (np.uint64(shift) for shift in (27, 30, 31, 32))
 _EVENT_BITS, _THRESHOLD_BITS = 22, 19
 
 
-def site_keys(seed: int, names: Iterable[str]) -> Ints:
+def site_keys(seed: str, names: Iterable[str]) -> Ints:
     """A site's draws depend on the seed and its name, and not on the other sites."""
     digests = (hashlib.blake2b(f"{seed}:{name}".encode(), digest_size=8).digest() for name in names)
     return np.frombuffer(b"".join(digests), "<u8").copy()
@@ -41,8 +41,8 @@ def alias_table(rates: Floats) -> Ints:
 
 
 @kernel
-def draw_events(table: Ints, state: Any, events: Ints) -> Any:
-    """Fill each column of `events` with events at distinct positions, in order of position.
+def draw_events(table: Ints, spacing: int, state: Any, events: Ints) -> Any:
+    """Fill each column of `events` with events at least `spacing` apart, in order of position.
 
     An event whose position is taken is drawn again. The columns must be a multiple of 8. Returns
     the generator's next state.
@@ -65,7 +65,7 @@ def draw_events(table: Ints, state: Any, events: Ints) -> Any:
         for i in range(j):
             earlier = events[i]
             for draw in range(width):
-                taken[draw] |= np.uint32(row[draw] ^ earlier[draw]) < 4
+                taken[draw] |= _too_near(row[draw], earlier[draw], spacing)
         for group in range(width // 8):
             for draw in range(8 * group, 8 * group + 8 if any_taken[group] else 0):
                 while taken[draw]:
@@ -74,13 +74,18 @@ def draw_events(table: Ints, state: Any, events: Ints) -> Any:
                     state += _STEP
                     taken[draw] = False
                     for i in range(j):
-                        taken[draw] |= np.uint32(row[draw] ^ events[i, draw]) < 4
+                        taken[draw] |= _too_near(row[draw], events[i, draw], spacing)
         for i in range(j):
             earlier = events[i]
             for draw in range(width):
                 a, b = earlier[draw], row[draw]
                 earlier[draw], row[draw] = min(a, b), max(a, b)
     return state
+
+
+@kernel
+def _too_near(a: int, b: int, spacing: int) -> Any:
+    return np.uint32((a >> 2) - (b >> 2) + spacing - 1) < np.uint32(2 * spacing - 1)
 
 
 @kernel

@@ -26,12 +26,19 @@ class Effects(NamedTuple):
 
 
 @kernel
-def prepare_effects(bases: Bytes, weights: Floats, l: int) -> Effects:
-    n_windows = len(bases) + l - 1
-    codes, masks = np.zeros(n_windows + l, np.uint32), np.zeros(n_windows + l, np.uint32)
+def pad_windows(bases: Bytes, l: int) -> tuple[Ints, Ints]:
+    """The codes and masks of `Effects`, with room for loops to run past the last window."""
+    codes, masks = np.zeros(len(bases) + 2 * l, np.uint32), np.zeros(len(bases) + 2 * l, np.uint32)
     for i, code in enumerate(window_codes(bases, l)):
         if code != NO_KMER:
             codes[i + l - 1], masks[i + l - 1] = code, 4**l - 1
+    return codes, masks
+
+
+@kernel
+def prepare_effects(bases: Bytes, weights: Floats, l: int) -> Effects:
+    n_windows = len(bases) + l - 1
+    codes, masks = pad_windows(bases, l)
     baseline = np.zeros(n_windows + 1)
     for at in range(n_windows):
         baseline[at + 1] = baseline[at] + weights[codes[at]]

@@ -1,161 +1,157 @@
-"""A selection run, from pairs of sequences to results.zarr and sites.tsv."""
+"""A selection run, from peaks or pairs of sequences to results.zarr and sites.tsv."""
 
+from collections.abc import Sequence
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 
 from clustersel.engine.cluster import Execution
-from clustersel.engine.run import Run, open_run
-from clustersel.errors import InputError, require_choice, require_range
-from clustersel.formats.files import PathLike
-from clustersel.formats.table import format_table
-from clustersel.formats.weight_table import read_weights
-from clustersel.gkm.model import read_model
-from clustersel.selection.draws import site_keys
-from clustersel.selection.null import FIELDS, compare_with_null
-from clustersel.selection.sites import read_pairs
-from clustersel.sequence.kmers import kmer_length
-from clustersel.sequence.statistics import benjamini_hochberg
-from clustersel.store.arrays import Store, Written
-from clustersel.store.layouts import Selection, SelectionWork, Weights, variables
+from clustersel.engine.run import open_run
+from clustersel.formats.files import PathLike, as_paths
+from clustersel.selection import models
+from clustersel.selection.branches import save_branches
+from clustersel.selection.folder import PRODUCTS, Folder
+from clustersel.selection.from_peaks import prepare_peaks
+from clustersel.selection.pairs import coordinates_in_names, read_pairs
+from clustersel.selection.results import write_results
+from clustersel.selection.settings import Inputs, Settings, check
+from clustersel.selection.testing import run_tests
+from clustersel.store.arrays import Written
+from clustersel.store.layouts import Selection
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_SITES_PER_TASK = 1024
-
 
 def run_selection(
     *,
-    ancestors: PathLike,
-    derived: PathLike,
     output: PathLike,
-    method: Literal["paper"],
+    peaks: PathLike | Sequence[PathLike] = (),
+    genome: PathLike | None = None,
+    alignment: PathLike | Sequence[PathLike] = (),
+    focal: str | None = None,
+    sister: str | None = None,
+    outgroup: str | None = None,
+    sister_genome: PathLike | None = None,
+    outgroup_genome: PathLike | None = None,
+    sister_peaks: PathLike | Sequence[PathLike] = (),
+    outgroup_peaks: PathLike | Sequence[PathLike] = (),
+    sister_chain: PathLike | None = None,
+    outgroup_chain: PathLike | None = None,
+    ancestors: PathLike | None = None,
+    derived: PathLike | None = None,
+    positives: PathLike | None = None,
+    negatives: PathLike | None = None,
     model: PathLike | None = None,
     weights: PathLike | None = None,
+    method: Literal["calibrated", "paper"] = "calibrated",
     tail: Literal["upper", "lower"] = "upper",
     draws: int = 10_000,
     max_draws: int = 10_000_000,
     seed: int = 0,
+    ascertainment: Literal["present", "absent", "none"] = "present",
+    exclude_cpg: bool = False,
+    exclude_adjacent: bool = False,
+    transition_ratio: float | None = None,
+    sister_control: bool = False,
+    regimes: bool = False,
+    kernel: str = "wgkm",
+    l: int = 10,
+    k: int = 7,
+    d: int = 3,
+    c: float = 1.0,
+    positive_weight: float = 1.0,
+    one_strand: bool = False,
     **execution: Unpack[Execution],
 ) -> "xr.Dataset":
     """Test whether each site's substitutions changed its affinity more than chance would.
 
+    Give `peaks`, `genome`, `alignment`, `focal`, `sister` and `outgroup`; or give `ancestors` and
+    `derived`. `kernel` and the arguments after it are those of `train`.
+
     Args:
+        output: The run folder. An interrupted run there is resumed.
+        peaks: BED, narrowPeak or broadPeak files, one for each sample.
+        genome: The focal species' genome, as FASTA or 2bit.
+        alignment: MAF files, or pairwise axt or chain files from the focal species.
+        focal: The species of the peaks, as the alignment names it.
+        sister: Its closest relative in the alignment.
+        outgroup: A more distant one.
+        sister_genome: The sister's genome, for an alignment given as chains.
+        outgroup_genome: The outgroup's.
+        sister_peaks: The sister's peaks. With the outgroup's, they class each site.
+        outgroup_peaks: The outgroup's peaks.
+        sister_chain: Lifts the sister's peaks to the focal genome, if they are not on it.
+        outgroup_chain: Lifts the outgroup's.
         ancestors: A FASTA file of the sites' ancestral sequences.
         derived: A FASTA file of their present sequences, with the same names and lengths.
-        output: The run folder. An interrupted run there is resumed.
-        method: "paper" is the test of Liu and Robinson-Rechavi (2020), as their text gives it.
-        model: An LS-GKM model file.
+        positives: Bound sequences to train on. The default is the sites.
+        negatives: Unbound ones. The default is matched in the genome, or else shuffled.
+        model: A trained model, as a store or LS-GKM's text. Only for `method="paper"`.
         weights: A table of k-mer weights, in place of `model`.
+        method: "calibrated" adds cross-fitting, context and ascertainment to the "paper"'s test.
         tail: Whether `p` and `q` are for a gain ("upper") or a loss ("lower") of affinity.
         draws: Random sets of substitutions for each site.
         max_draws: The most for a site whose P is near the floor of its draws.
-        seed: With a site's name, it fixes that site's draws.
+        seed: Fixes the negatives, the folds and, with a site's name, that site's draws.
+        ascertainment: The sites were chosen because binding is "present" in the derived sequence,
+            because it is "absent" there, or in another species ("none").
+        exclude_cpg: Leave out substitutions that break or make a CpG.
+        exclude_adjacent: Leave out substitutions that are next to another.
+        transition_ratio: Draw a transition this many times as often as each transversion.
+        sister_control: Run the same test on the sister's branch too.
+        regimes: Test for stabilising and directional selection by likelihood too.
 
     Returns:
         results.zarr, along the dimension `site`.
     """
-    require_choice("--method", method, ["paper"])
-    require_choice("--tail", tail, ["upper", "lower"])
-    require_range("--draws", draws, 1, 10**9)
-    require_range("--max-draws", max_draws, 1, 10**9)
-    if (model is None) == (weights is None):
-        raise InputError("Give either --model or --weights.")
-    files = {"ancestors": ancestors, "derived": derived, "model": model, "weights": weights}
+    given = locals()
+    inputs = Inputs(
+        **{field.name: _paths(given[field.name], field.type) for field in fields(Inputs)}
+    )
+    settings = Settings(**{field.name: given[field.name] for field in fields(Settings)})
+    check(inputs, settings)
     with open_run(
         output,
         "selection",
-        parameters={
-            "method": method,
-            "tail": tail,
-            "draws": draws,
-            "max_draws": max_draws,
-            "seed": seed,
-        },
-        inputs={name: Path(path) for name, path in files.items() if path is not None},
-        products=["weights.zarr", "results.zarr", "sites.tsv"],
+        parameters=vars(settings),
+        inputs=vars(inputs),
+        products=PRODUCTS,
         execution=execution,
     ) as run:
-        table, results = Store(run.folder / "weights.zarr"), Store(run.folder / "results.zarr")
-        work = Store(run.work)
-        run.step("weights", partial(_store_weights, run, table, model, weights))
-        l = kmer_length(table.shape(Weights.WEIGHT)[0])
-        run.step("sites", partial(_store_sites, work, results, ancestors, derived, l, seed))
-        test = partial(_test_sites, work, table, draws, max_draws)
-        run.stage("test", test, range(0, results.shape(Selection.SITE)[0], _SITES_PER_TASK))
-        run.step("results", partial(_finish, run, work, results, tail))
-    return results.dataset()
+        folder, trains = Folder(run.folder), not (model or weights)
+        if not trains:
+            run.step("weights", partial(models.load_weights, run, folder, inputs))
+        if inputs.ancestors and inputs.derived:
+            pair = inputs.ancestors, inputs.derived
+            run.step("sites", partial(_prepare_pairs, folder, inputs, settings, *pair, trains))
+        else:
+            prepare_peaks(run, folder, inputs, settings)
+        if trains:
+            models.train_weights(run, folder, settings)
+        parts = run_tests(run, folder, settings)
+        run.step("results", partial(write_results, run, folder, settings, parts))
+    return folder.results.dataset()
 
 
-def _store_weights(
-    run: Run, table: Store, model: PathLike | None, weights: PathLike | None
+def _paths(given: Any, kind: Any) -> Any:
+    if kind == Sequence[Path]:
+        return as_paths(given)
+    return None if given is None else Path(given).absolute()
+
+
+def _prepare_pairs(
+    folder: Folder, inputs: Inputs, settings: Settings, ancestors: Path, derived: Path, trains: bool
 ) -> Written:
-    values = read_weights(weights) if weights is not None else read_model(model or "").weights()
-    written = table.put({Weights.WEIGHT: values})
-    return written + table.seal(variables(Weights), {"kind": "weights"} | run.provenance())
-
-
-def _store_sites(
-    work: Store, results: Store, ancestors: PathLike, derived: PathLike, l: int, seed: int
-) -> Written:
-    sites = read_pairs(ancestors, derived)
-    status, substitutions = sites.classify(l)
-    shape = len(status), len(FIELDS)
-    return (
-        work.declare(SelectionWork.TESTS, shape, (_SITES_PER_TASK, len(FIELDS)))
-        + work.put(
-            {
-                SelectionWork.ANCESTOR: sites.ancestors.bases,
-                SelectionWork.DERIVED: sites.derived.bases,
-                SelectionWork.OFFSETS: sites.derived.offsets,
-                SelectionWork.KEYS: site_keys(seed, sites.derived.names),
-                SelectionWork.TESTED: np.array(status) == "tested",
-            }
-        )
-        + results.put(
-            {
-                Selection.SITE: sites.derived.names,
-                Selection.CHROM: sites.chroms,
-                Selection.START: sites.starts,
-                Selection.END: sites.ends,
-                Selection.STATUS: status,
-                Selection.SUBSTITUTIONS: substitutions,
-            }
-        )
+    pairs = read_pairs(ancestors, derived)
+    sites = pairs.derived
+    place = zip(
+        (Selection.CHROM, Selection.START, Selection.END), coordinates_in_names(sites), strict=True
     )
-
-
-def _test_sites(work: Store, table: Store, draws: int, max_draws: int, first: int) -> Written:
-    sites = slice(first, first + _SITES_PER_TASK)
-    offsets = work.read(SelectionWork.OFFSETS, slice(first, sites.stop + 1))
-    bases = slice(offsets[0], offsets[-1])
-    weights = table.read(Weights.WEIGHT)
-    found = compare_with_null(
-        work.read(SelectionWork.ANCESTOR, bases),
-        work.read(SelectionWork.DERIVED, bases),
-        offsets - offsets[0],
-        work.read(SelectionWork.TESTED, sites),
-        work.read(SelectionWork.KEYS, sites),
-        weights,
-        kmer_length(len(weights)),
-        draws,
-        max_draws,
-    )
-    return work.write(SelectionWork.TESTS, found, first, 0)
-
-
-def _finish(run: Run, work: Store, results: Store, tail: str) -> Written:
-    found = dict(zip(FIELDS, work.read(SelectionWork.TESTS).T, strict=True))
-    found["p"] = found[f"p_{tail}"]
-    found["q"] = benjamini_hochberg(found["p"])
-    unscored = np.isin(results.read(Selection.STATUS), ["too_short", "unknown_bases"])
-    found["delta_svm"][unscored] = np.nan
-    layout = variables(Selection)
-    written = results.put({v: found[v.name] for v in layout if v.name in found})
-    written += results.seal(layout, {"kind": "selection"} | run.provenance())
-    return written + run.publish(
-        "sites.tsv", format_table({v.name: results.read(v) for v in layout})
-    )
+    written = folder.results.put({Selection.SITE: sites.names, **dict(place)})
+    if trains:
+        written += models.save_training_set(folder, inputs, settings, sites, str(derived))
+    return written + save_branches(folder, settings, [pairs], np.full(len(sites), "", object))

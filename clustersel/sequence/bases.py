@@ -37,6 +37,11 @@ def encode(text: str) -> Bytes:
     return np.frombuffer(raw, np.uint8)
 
 
+def other_strand(codes: Bytes) -> Bytes:
+    """The reverse complement."""
+    return np.where(codes & STATE < UNKNOWN, codes ^ 3, codes)[::-1]
+
+
 def decode(codes: Bytes) -> str:
     """The letters of base codes, in upper case."""
     return bytes(np.frombuffer(LETTERS.encode(), np.uint8)[codes & STATE]).decode()

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clustersel.jit import Bytes, Ints
+from clustersel.jit import Bytes, Flags, Ints, kernel
+from clustersel.sequence.bases import STATE, UNKNOWN
 
 
 def offsets_of(lengths: Ints | Sequence[int]) -> Ints:
@@ -38,3 +39,39 @@ class Sequences:
 
     def take(self, indices: Ints | Sequence[int]) -> "Sequences":
         return Sequences.join([self.names[i] for i in indices], [self[i] for i in indices])
+
+    def __add__(self, other: "Sequences") -> "Sequences":
+        offsets = np.concatenate([self.offsets, other.offsets[1:] + self.offsets[-1]])
+        return Sequences(
+            self.names + other.names, np.concatenate([self.bases, other.bases]), offsets
+        )
+
+    def with_bases(self, bases: Bytes) -> "Sequences":
+        return Sequences(self.names, bases, self.offsets)
+
+    def count(self, flags: Flags) -> Ints:
+        """How many of each sequence's bases are flagged."""
+        return _count(flags, self.offsets)
+
+    def count_windows(self, length: int) -> Ints:
+        """How many of each sequence's windows hold only known bases."""
+        return _count_windows(self.bases, self.offsets, length)
+
+
+@kernel
+def _count(flags: Flags, offsets: Ints) -> Ints:
+    counts = np.zeros(len(offsets) - 1, np.int64)
+    for s in range(len(counts)):
+        counts[s] = flags[offsets[s] : offsets[s + 1]].sum()
+    return counts
+
+
+@kernel
+def _count_windows(bases: Bytes, offsets: Ints, length: int) -> Ints:
+    counts = np.zeros(len(offsets) - 1, np.int64)
+    for s in range(len(counts)):
+        known = 0
+        for base in bases[offsets[s] : offsets[s + 1]]:
+            known = known + 1 if base & STATE < UNKNOWN else 0
+            counts[s] += known >= length
+    return counts

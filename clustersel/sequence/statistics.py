@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clustersel.jit import Floats
+from clustersel.jit import Flags, Floats
 
 
 def benjamini_hochberg(p: Floats) -> Floats:
@@ -12,3 +12,10 @@ def benjamini_hochberg(p: Floats) -> Floats:
     scaled = p[order] * len(order) / np.arange(1, len(order) + 1)
     q[order] = np.minimum.accumulate(scaled[::-1])[::-1]
     return q
+
+
+def roc_area(scores: Floats, positive: Flags) -> float:
+    """The chance that a positive outscores a negative, with ties as a half."""
+    others = np.sort(scores[~positive])
+    below = sum(np.searchsorted(others, scores[positive], side).sum() for side in ("left", "right"))
+    return float(below / (2 * len(others) * positive.sum()))

@@ -10,16 +10,15 @@ from clustersel.engine.run import Run, open_run
 from clustersel.formats.fasta import format_fasta
 from clustersel.formats.files import PathLike
 from clustersel.formats.newick import format_newick
-from clustersel.formats.weight_table import format_weights
 from clustersel.retention.pipeline import run_retention
 from clustersel.selection.pipeline import run_selection
 from clustersel.simulate.promoters import Promoters, random_tree, simulate_maf
-from clustersel.simulate.sites import motif_weights, simulate_pairs
+from clustersel.simulate.sites import Sites, motif_weights, simulate_pairs
 from clustersel.store.arrays import Written
 
 PLANTED = {"TGACGTCA": 8.0, "CCAATCAG": 6.0, "GGGCGGGG": 4.0}
-BOUND_MOTIF = "TTGCGCAA"
-SELECTED = np.arange(2000) < 200
+BOUND_MOTIF = "ATTGCGCAAC"
+SITES, SELECTED = 2000, 100
 
 
 def run_demo(*, output: PathLike, **execution: Unpack[Execution]) -> xr.Dataset:
@@ -45,14 +44,14 @@ def run_demo(*, output: PathLike, **execution: Unpack[Execution]) -> xr.Dataset:
         sites = run_selection(
             ancestors=inputs / "ancestors.fa",
             derived=inputs / "derived.fa",
-            weights=inputs / "weights.tsv",
             output=run.folder / "selection",
-            method="paper",
-            max_draws=100_000,
+            max_draws=200_000,
             **execution,
         )
     found = motifs[["s", "rank"]].sel(motif=list(PLANTED))
-    found = found.assign(true_s=("motif", list(PLANTED.values())), selected=("site", SELECTED))
+    found = found.assign(
+        true_s=("motif", list(PLANTED.values())), selected=("site", np.arange(SITES) < SELECTED)
+    )
     found = found.assign(p=sites["p"], q=sites["q"])
     found.attrs = {"kind": "demo", "motifs": motifs.sizes["motif"]}
     return found
@@ -60,13 +59,12 @@ def run_demo(*, output: PathLike, **execution: Unpack[Execution]) -> xr.Dataset:
 
 def _simulate(run: Run) -> Written:
     tree = random_tree(12, depth=0.15)
-    weights = motif_weights(BOUND_MOTIF)
-    ancestors, derived = simulate_pairs(weights, SELECTED, length=150, substitutions=3)
+    peaks = Sites(motif_weights(BOUND_MOTIF), SITES, selected=SELECTED, peak_share=0.01)
+    ancestors, derived = simulate_pairs(peaks)
     texts = {
         "species.nwk": [format_newick(tree) + "\n"],
         "promoters.maf": simulate_maf(Promoters(tree, 2000, 1000, PLANTED)),
         "ancestors.fa": format_fasta(ancestors),
         "derived.fa": format_fasta(derived),
-        "weights.tsv": format_weights(weights, both_strands=True),
     }
     return [file for name, text in texts.items() for file in run.publish(f"inputs/{name}", text)]

@@ -1,38 +1,100 @@
-"""Binding sites whose substitutions are random, or favoured for raising a known affinity."""
+"""Binding sites with a known affinity, whose substitutions are random or favoured."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from clustersel.jit import Flags, Floats
+from clustersel.jit import Bytes, Floats, kernel
 from clustersel.selection.effects import prepare_effects
 from clustersel.sequence.bases import encode
-from clustersel.sequence.kmers import kmer_bases, kmer_length, reverse_complements
+from clustersel.sequence.kmers import kmer_bases, kmer_length, reverse_complements, window_codes
 from clustersel.sequence.sequences import Sequences
+from clustersel.simulate.mutation import UNIFORM, Mutation, mutate
+
+_BEST_STEPS = 10
 
 
-def motif_weights(motif: str, seed: int = 0) -> Floats:
-    """Weights that halve with each mismatch to a motif, on either strand, with a little noise."""
+@dataclass(frozen=True)
+class Sites:
+    """A sequence's affinity is the sum of `weights` over its windows."""
+
+    weights: Floats
+    count: int
+    length: int = 200
+    substitutions: int = 4
+    selected: int = 0  # the first sites; each of their substitutions is one of the 10 best
+    favoured: int = 5  # the substitutions of those
+    peak_share: float = 1.0  # sites are this top share of random sequences, by derived affinity
+    gc: float = 0.5
+    mutation: Mutation = UNIFORM
+    seed: int = 0
+
+
+def motif_weights(motif: str, penalty: float = 4.0) -> Floats:
+    """Weights that fall by the factor `penalty` with each mismatch to a motif, on either strand."""
     l = len(motif)
-    matches = np.sum(kmer_bases(np.arange(4**l), l) == encode(motif), axis=1)
-    weights = 2.0 ** (matches - l) + np.random.default_rng(seed).normal(0, 0.005, 4**l)
+    weights = penalty ** -np.sum(kmer_bases(np.arange(4**l), l) != encode(motif), axis=1)
     return np.asarray(weights + weights[reverse_complements(l)], np.float32)
 
 
-def simulate_pairs(
-    weights: Floats, selected: Flags, length: int, substitutions: int, seed: int = 0
-) -> tuple[Sequences, Sequences]:
-    """Ancestors and their descendants. A selected site takes one of its 10 best steps each time."""
-    rng, l = np.random.default_rng(seed), kmer_length(len(weights))
-    ancestors = rng.integers(4, size=(len(selected), length), dtype=np.uint8)
-    derived = ancestors.copy()
-    for ancestor, site, favoured in zip(ancestors, derived, selected, strict=True):
-        if not favoured:
-            positions = rng.choice(length, substitutions, replace=False)
-            site[positions] ^= rng.integers(1, 4, substitutions, dtype=np.uint8)
-            continue
-        for _ in range(substitutions):
-            effects = prepare_effects(site, weights, l).alone.reshape(-1, 4)
-            effects[site != ancestor] = effects[:, 0] = -np.inf
-            position, change = divmod(int(rng.choice(np.argsort(effects, axis=None)[-10:])), 4)
-            site[position] ^= change
-    names = [f"site{i}" for i in range(len(selected))]
-    return Sequences.join(names, list(ancestors)), Sequences.join(names, list(derived))
+def simulate_pairs(design: Sites) -> tuple[Sequences, Sequences]:
+    """The ancestors and their descendants."""
+    rng, l = np.random.default_rng(design.seed), kmer_length(len(design.weights))
+    rates = design.mutation.rates()
+
+    def evolve(count: int, selected: bool) -> tuple[Bytes, Floats]:
+        pairs = np.empty((count, 2, design.length), np.uint8)
+        n = design.favoured if selected else design.substitutions
+        return pairs, _evolve(pairs, design.gc, n, selected, rates, design.weights, l, rng)
+
+    cutoff = -np.inf
+    if design.peak_share < 1:
+        cutoff = np.quantile(
+            evolve(round(200 / design.peak_share), False)[1], 1 - design.peak_share
+        )
+    kept = []
+    for count, selected in ((design.selected, True), (design.count - design.selected, False)):
+        while count:
+            pairs, affinities = evolve(count if selected else 10_000, selected)
+            kept.append(pairs[affinities > cutoff][:count])
+            count -= len(kept[-1])
+    names, pairs = [f"site{i}" for i in range(design.count)], np.concatenate(kept)
+    return Sequences.join(names, list(pairs[:, 0])), Sequences.join(names, list(pairs[:, 1]))
+
+
+@kernel
+def _evolve(
+    pairs: Bytes,
+    gc: float,
+    n: int,
+    selected: bool,
+    rates: Floats,
+    weights: Floats,
+    l: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """Fill `pairs` with ancestors and descendants that differ n times. Returns the affinities."""
+    affinities, fastest = np.zeros(len(pairs)), rates.max()
+    for i in range(len(pairs)):
+        old, new = pairs[i, 0], pairs[i, 1]
+        for at in range(len(old)):
+            draw = rng.random()
+            weak = 0 if draw < (1 + gc) / 2 else 3
+            old[at] = new[at] = weak if draw >= gc else 1 + (draw < gc / 2)
+        done = 0
+        while done < n:
+            if selected:
+                effects = prepare_effects(new, weights, l).alone
+                for event in range(len(effects)):
+                    if event & 3 == 0 or new[event >> 2] != old[event >> 2]:
+                        effects[event] = -np.inf
+                event = np.argsort(-effects)[int(rng.random() * _BEST_STEPS)]
+                at, change = event >> 2, event & 3
+            else:
+                at = int(rng.random() * len(old))
+                change = mutate(old, at, rates, fastest * rng.random()) * (new[at] == old[at])
+            new[at] ^= change
+            done += change > 0
+        for code in window_codes(new, l):
+            affinities[i] += weights[code]
+    return affinities

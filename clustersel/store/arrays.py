@@ -6,7 +6,6 @@ So every chunk is written, fill values or not, with a checksum, and must exist t
 
 import itertools
 import json
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -112,14 +111,29 @@ class Store:
         except (ValueError, RuntimeError, OSError) as error:
             raise self._damaged(f"{variable.name} cannot be read: {error}") from None
 
+    def has(self, variable: Variable) -> bool:
+        return (self.path / variable.name / "zarr.json").exists()
+
     def shape(self, variable: Variable) -> Shape:
         return self._open(variable).shape
 
+    def note(self, name: str, facts: Mapping[str, Any]) -> Written:
+        """Keep a few facts for a later stage, which `notes` gathers."""
+        path = self.path / f"{name}.note.json"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(facts))
+        return [path]
+
+    def notes(self) -> dict[str, Any]:
+        paths = sorted(self.path.glob("*.note.json"))
+        return {key: fact for path in paths for key, fact in json.loads(path.read_bytes()).items()}
+
     def seal(self, variables: Sequence[Variable], attributes: Mapping[str, Any]) -> Written:
-        """Write the group's metadata. Only then does the store open, so it opens only whole."""
+        """Write the group's metadata, for those of the variables that it has. Only then does the
+        store open, so it opens only whole."""
         documents = {
             variable.name: json.loads((self.path / variable.name / "zarr.json").read_bytes())
-            for variable in variables
+            for variable in filter(self.has, variables)
         }
         group = {
             "zarr_format": 3,
@@ -154,9 +168,7 @@ class Store:
         """The sealed store, loaded lazily."""
         import xarray as xr
 
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return xr.open_dataset(self.path, engine="zarr", consolidated=True)
+        return xr.open_dataset(self.path, engine="zarr", consolidated=True)
 
     def _open(self, variable: Variable) -> "zarr.Array[Any]":
         try:

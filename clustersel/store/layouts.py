@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from clustersel.store.arrays import Variable
+from clustersel.sequence.sequences import Sequences
+from clustersel.store.arrays import Store, Variable, Written
 
 SPECIES = Variable("species", ("species",), str, "leaves of the tree, in its order")
 
@@ -35,6 +36,18 @@ class Pieces:
     GENE = Variable("gene", ("gene",), str, "of each upstream piece")
     ROWS = Variable("rows", ("species",), np.int64, "rows seen of each species")
     LEFT_OUT = Variable("left_out", ("reason",), np.int64, "rows and blocks that were not used")
+
+
+class Wanted:
+    """Scratch: the loci that a store is to hold."""
+
+    ALL = (
+        Variable("name", ("locus",), str, "of the locus"),
+        Variable("chrom", ("locus",), str, "as the user's file spells it"),
+        Variable("start", ("locus",), np.int64, "0-based"),
+        Variable("end", ("locus",), np.int64, "half-open"),
+        Variable("minus", ("locus",), np.bool_, "whether it is read on the minus strand"),
+    )
 
 
 class Spans:
@@ -77,9 +90,53 @@ class RetentionWork:
 
 class Weights:
     WEIGHT = Variable("weight", ("kmer",), np.float32, "of every k-mer, in alphabetical order")
+    FOLD_WEIGHT = Variable(
+        "fold_weight", ("fold", "kmer"), np.float32, "trained without the fold, and centred on it"
+    )
+
+
+class Text:
+    """Sequences, end to end."""
+
+    BASES = Variable("bases", ("base",), np.uint8, "0 to 3 are A, C, G and T; 4 is unknown")
+    OFFSETS = Variable("offsets", ("edge",), np.int64, "where each sequence starts; then the end")
+
+
+def put_text(store: Store, sequences: Sequences) -> Written:
+    return store.put({Text.BASES: sequences.bases, Text.OFFSETS: sequences.offsets})
+
+
+def read_text(store: Store, first: int = 0, stop: int | None = None) -> Sequences:
+    """A range of a store's sequences, without their names."""
+    offsets = store.read(Text.OFFSETS, slice(first, stop and stop + 1))
+    bases = store.read(Text.BASES, slice(offsets[0], offsets[-1]))
+    return Sequences([""] * (len(offsets) - 1), bases, offsets - offsets[0])
+
+
+class Examples:
+    """What a model is trained on. Their bases are a `Text`."""
+
+    EXAMPLE = Variable("example", ("example",), str, "positives, then negatives")
+    LABEL = Variable("label", ("example",), np.int8, "1 for a positive, -1 for a negative")
+    FOLD = Variable("fold", ("example",), np.int64, "the fold that holds it out")
+    HELD_OUT = Variable("held_out_score", ("example",), np.float64, "by its fold's model")
+
+
+class Svm:
+    """A model. Its support vectors are a `Text`."""
+
+    COEFFICIENT = Variable("coefficient", ("support_vector",), np.float64, "y times alpha")
+    RHO = Variable("rho", ("intercept",), np.float64, "subtracted from every score")
+
+
+class TrainingWork:
+    SCORES = Variable("scores", ("example",), np.float64, "one model's, of every example")
+    FEATURES = Variable("features", ("example", "feature"), np.float64, "of one fold's examples")
 
 
 class Selection:
+    """The columns of sites.tsv, in order. A run has those that its options give."""
+
     SITE = Variable("site", ("site",), str, "in input order")
     CHROM = Variable("chrom", ("site",), str, "empty where unknown")
     START = Variable("start", ("site",), np.int64, "0-based; -1 where unknown")
@@ -87,20 +144,88 @@ class Selection:
     STATUS = Variable("status", ("site",), str, "`tested`, or the reason why not")
     SUBSTITUTIONS = Variable("substitutions", ("site",), np.int64, "between ancestor and derived")
     DELTA_SVM = Variable("delta_svm", ("site",), np.float64, "derived minus ancestral weights")
-    P = Variable("p", ("site",), np.float64, "in the chosen tail")
+    P = Variable("p", ("site",), np.float64, "in the chosen tail; the lower one for a loss")
     Q = Variable("q", ("site",), np.float64, "Benjamini-Hochberg, among the tested sites")
     P_UPPER = Variable("p_upper", ("site",), np.float64, "for a gain of affinity")
     P_LOWER = Variable("p_lower", ("site",), np.float64, "for a loss of affinity")
     DRAWS = Variable("draws", ("site",), np.int64, "random draws behind the P-values")
+    P_RAW = Variable(
+        "p_without_ascertainment", ("site",), np.float64, "p, as if the site were not a chosen one"
+    )
+    FOLD = Variable("fold", ("site",), np.int64, "its model was trained without this fold")
+    CLASS = Variable("site_class", ("site",), str, "conserved, gain, loss or ambiguous")
+    SAMPLES = Variable("samples", ("site",), str, "those that hold the site")
+    REGIME = Variable("regime", ("site",), str, "neutral, stabilising or directional")
+    P_STABILISING = Variable("p_stabilising", ("site",), np.float64, "against neutral")
+    P_DIRECTIONAL = Variable("p_directional", ("site",), np.float64, "against stabilising")
+    SISTER_SUBSTITUTIONS = Variable("sister_substitutions", ("site",), np.int64, "on its branch")
+    SISTER_DELTA_SVM = Variable("sister_delta_svm", ("site",), np.float64, "on its branch")
+    SISTER_P_UPPER = Variable("sister_p_upper", ("site",), np.float64, "on its branch")
+    SISTER_P_LOWER = Variable("sister_p_lower", ("site",), np.float64, "on its branch")
+
+
+class Samples:
+    SAMPLE = Variable("sample", ("sample",), str, "the name of a peak file")
+    HELD = Variable("held", ("site", "sample"), np.bool_, "whether the sample has a peak there")
+    SIGNAL = Variable("signal", ("site", "sample"), np.float64, "the highest of its peaks there")
+
+
+class Peaks:
+    """The columns of peaks.tsv, after "peak_"."""
+
+    SAMPLE = Variable("peak_sample", ("peak",), str, "the name of its file")
+    NAME = Variable("peak_name", ("peak",), str, "as in its file")
+    CHROM = Variable("peak_chrom", ("peak",), str, "as in its file")
+    START = Variable("peak_start", ("peak",), np.int64, "0-based")
+    END = Variable("peak_end", ("peak",), np.int64, "half-open")
+    SIGNAL = Variable("peak_signal", ("peak",), np.float64, "signalValue, or else the score")
+    SITE = Variable("peak_site", ("peak",), str, "the site that it is part of")
+    STATUS = Variable("peak_status", ("peak",), str, "of that site")
+
+
+class Substitutions:
+    """The columns of substitutions.tsv, after "substitution_"."""
+
+    SITE = Variable("substitution_site", ("substitution",), str, "the site that holds it")
+    CHROM = Variable("substitution_chrom", ("substitution",), str, "empty where unknown")
+    POSITION = Variable("substitution_position", ("substitution",), np.int64, "0-based, or -1")
+    OFFSET = Variable("substitution_offset", ("substitution",), np.int64, "0-based, in the site")
+    ANCESTRAL = Variable("substitution_ancestral", ("substitution",), str, "the old base")
+    DERIVED = Variable("substitution_derived", ("substitution",), str, "the new base")
+    CONTEXT = Variable("substitution_context", ("substitution",), str, "the ancestor's three bases")
+    EFFECT = Variable("substitution_effect", ("substitution",), np.float64, "deltaSVM on its own")
+
+
+class Sets:
+    """The columns of sets.tsv, after "set_"."""
+
+    NAME = Variable("set_name", ("set",), str, "all, a class or a sample")
+    BRANCH = Variable("set_branch", ("set",), str, "focal or sister")
+    SITES = Variable("set_sites", ("set",), np.int64, "tested")
+    UPPER = Variable("set_significant_upper", ("set",), np.int64, "sites with p_upper < 0.01")
+    LOWER = Variable("set_significant_lower", ("set",), np.int64, "sites with p_lower < 0.01")
+    MEAN_Z = Variable("set_mean_z", ("set",), np.float64, "of the sites; positive for gains")
+    P_UPPER = Variable("set_p_upper", ("set",), np.float64, "for a gain of affinity in the set")
+    P_LOWER = Variable("set_p_lower", ("set",), np.float64, "for a loss of affinity in the set")
+
+
+class Branch:
+    """Work: the sites along one branch. Their derived bases are a `Text`."""
+
+    ANCESTOR = Variable("ancestor", ("base",), np.uint8, "+8 where no substitution can be called")
+    TESTED = Variable("tested", ("site",), np.bool_, "whether the site gets draws")
+    SUBSTITUTIONS = Variable("substitutions", ("site",), np.int64, "after any exclusions")
+    KEYS = Variable("keys", ("site",), np.uint64, "where the site's random numbers start")
+    CHOSEN = Variable("chosen", ("site",), np.int8, "1 for being a peak, -1 for not, 0 neither")
+    RATES = Variable("rates", ("context", "change"), np.float64, "of the null's substitutions")
+    TESTS = Variable("tests", ("site", "field"), np.float64, "what one task found")
+    EFFECTS = Variable("effects", ("substitution",), np.float64, "of one task's substitutions")
 
 
 class SelectionWork:
-    ANCESTOR = Variable("ancestor", ("base",), np.uint8, "every site's bases, end to end")
-    DERIVED = Variable("derived", ("base",), np.uint8, "every site's bases, end to end")
-    OFFSETS = Variable("offsets", ("edge",), np.int64, "where each site starts; then the end")
-    TESTED = Variable("tested", ("site",), np.bool_, "whether the site gets draws")
-    KEYS = Variable("keys", ("site",), np.uint64, "where the site's random numbers start")
-    TESTS = Variable("tests", ("site", "field"), np.float64, "what the tasks found")
+    PROBLEM = Variable("problem", ("site",), str, "why a peak has no sequence; else empty")
+    GROUP = Variable("group", ("site",), np.int64, "shared by sites that overlap or are copies")
+    PEAK_MODEL = Variable("peak_model", ("feature",), np.float64, "the log-odds of being a peak")
 
 
 def variables(layout: type) -> list[Variable]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,50 +14,46 @@ from clustersel.jit import Bytes, Ints, kernel
 from clustersel.sequence.bases import STATE, UNKNOWN
 from clustersel.sequence.sequences import Sequences
 
-MIN_SUBSTITUTIONS = 2
-MAX_SUBSTITUTIONS = 1000
 MAX_LENGTH = 1_000_000
+
+UNCALLED = 8  # on an ancestor's base: a substitution there could not have been seen
+NO_CONTEXT = 100
 
 _COORDINATES = re.compile(r"(.+):(\d{1,12})-(\d{1,12})(?!\d)|(.+?)_(\d{1,12})_(\d{1,12})(?:_\D|$)")
 
 
 @dataclass(frozen=True)
-class Sites:
-    """Bases are states without flags, and unknown in both sequences where they are in either."""
+class Pairs:
+    """A base is unknown in both sequences or in neither, and has no flag but UNCALLED."""
 
-    ancestors: Sequences
+    ancestors: Bytes  # laid out as the derived bases are
     derived: Sequences
-    chroms: list[str]
-    starts: Ints
-    ends: Ints
 
-    def classify(self, l: int) -> tuple[list[str], Ints]:
-        """Each site's status, and its number of substitutions."""
-        substitutions, windows = _measure(
-            self.ancestors.bases, self.derived.bases, self.derived.offsets, l
-        )
-        reasons = {
-            "too_short": self.derived.lengths < l,
-            "unknown_bases": windows == 0,
-            "too_few_substitutions": substitutions < MIN_SUBSTITUTIONS,
-            "too_many_substitutions": substitutions > MAX_SUBSTITUTIONS,
-        }
-        return np.select(list(reasons.values()), list(reasons), "tested").tolist(), substitutions
+    @cached_property
+    def changes(self) -> Bytes:
+        """The XOR of each old and new base."""
+        return (self.ancestors ^ self.derived.bases) & 3
+
+    @cached_property
+    def contexts(self) -> Bytes:
+        """20·left + 5·base + right in the ancestor, or NO_CONTEXT where nothing can be called."""
+        return _contexts(self.ancestors, self.derived.offsets)
 
 
 @kernel
-def _measure(ancestors: Bytes, derived: Bytes, offsets: Ints, l: int) -> tuple[Ints, Ints]:
-    substitutions, windows = np.zeros((2, len(offsets) - 1), np.int64)
-    for site in range(len(windows)):
-        known = 0
-        for at in range(offsets[site], offsets[site + 1]):
-            known = known + 1 if derived[at] < UNKNOWN else 0
-            substitutions[site] += ancestors[at] != derived[at]
-            windows[site] += known >= l
-    return substitutions, windows
+def _contexts(ancestors: Bytes, offsets: Ints) -> Bytes:
+    contexts = np.empty_like(ancestors)
+    for site in range(len(offsets) - 1):
+        first, last = offsets[site], offsets[site + 1] - 1
+        for at in range(first, last + 1):
+            left = ancestors[at - 1] & STATE if at > first else UNKNOWN
+            right = ancestors[at + 1] & STATE if at < last else UNKNOWN
+            base = ancestors[at]
+            contexts[at] = 20 * left + 5 * base + right if base < UNKNOWN else NO_CONTEXT
+    return contexts
 
 
-def read_pairs(ancestors_path: PathLike, derived_path: PathLike) -> Sites:
+def read_pairs(ancestors_path: PathLike, derived_path: PathLike) -> Pairs:
     """Records are paired by name, and keep the order of the derived file."""
     ancestors, derived = _read_sites(ancestors_path), _read_sites(derived_path)
     for has, lacks, names, others in (
@@ -82,11 +79,7 @@ def read_pairs(ancestors_path: PathLike, derived_path: PathLike) -> Sites:
     old, new = ancestors.bases & STATE, derived.bases & STATE
     unknown = np.maximum(old, new) >= UNKNOWN
     old[unknown] = new[unknown] = UNKNOWN
-    return Sites(
-        Sequences(derived.names, old, derived.offsets),
-        Sequences(derived.names, new, derived.offsets),
-        *_coordinates_in_names(derived),
-    )
+    return Pairs(old, derived.with_bases(new))
 
 
 def _read_sites(path: PathLike) -> Sequences:
@@ -102,7 +95,7 @@ def _read_sites(path: PathLike) -> Sequences:
     return sites
 
 
-def _coordinates_in_names(sites: Sequences) -> tuple[list[str], Ints, Ints]:
+def coordinates_in_names(sites: Sequences) -> tuple[list[str], Ints, Ints]:
     """From names like chr1:100-200 or chr1_101_200_x, where the sequence's length bears them out.
 
     The lengths also tell whether the file counts from 0 or from 1.

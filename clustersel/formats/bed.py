@@ -1,0 +1,58 @@
+"""BED, and ENCODE's narrowPeak and broadPeak."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from clustersel.errors import InputError, quote
+from clustersel.formats.files import PathLike, read_rows
+from clustersel.jit import Floats, Ints
+from clustersel.sequence.intervals import MAX_POSITION
+from clustersel.sequence.loci import Loci
+
+
+@dataclass(frozen=True)
+class Bed:
+    path: PathLike
+    loci: Loci  # a record without a name is named by its coordinates
+    signal: Floats  # a peak format's signalValue, or else BED's score; NaN where there is neither
+    lines: Ints
+
+
+def read_bed(path: PathLike) -> Bed:
+    records = []
+    for line, fields in read_rows(path):
+        if fields[0].split(" ")[0] in ("track", "browser"):
+            continue
+        chrom, start, end, name, _, strand = (*fields, "", "", "", "", "")[:6]
+        if not records and start[:1].isalpha() and end[:1].isalpha():
+            continue  # a header
+        first, last = parse_span(path, line, start, end)
+        name = name if name not in ("", ".") else f"{chrom}:{first}-{last}"
+        records.append((chrom, first, last, name, strand == "-", _signal(fields), line))
+    if not records:
+        raise InputError(f"{path} holds no interval. Give a BED, narrowPeak or broadPeak file.")
+    *loci, signal, lines = zip(*records, strict=True)
+    return Bed(path, Loci.of(*loci), np.array(signal), np.array(lines))
+
+
+def parse_span(path: PathLike, line: int, start: str, end: str) -> tuple[int, int]:
+    if not all(text.isdecimal() and len(text) < 20 for text in (start, end)):
+        raise InputError(
+            f"{path} line {line}: expected a start and an end, as whole numbers from 0 in plain "
+            f"digits, and found {quote(start)} and {quote(end)}. Mend the line."
+        )
+    if not int(start) <= int(end) <= MAX_POSITION:
+        raise InputError(
+            f"{path} line {line}: the start is {start} and the end is {end}. The start must not "
+            f"pass the end, nor the end {MAX_POSITION:,}."
+        )
+    return int(start), int(end)
+
+
+def _signal(fields: list[str]) -> float:
+    try:
+        return float(fields[6 if len(fields) in (9, 10) else 4])
+    except (IndexError, ValueError):
+        return math.nan

@@ -1,0 +1,93 @@
+"""Storing the sites of a branch for its test tasks: what is tested, and under which null."""
+
+import numpy as np
+
+from clustersel.jit import Flags, Ints
+from clustersel.selection import rates
+from clustersel.selection.draws import site_keys
+from clustersel.selection.folder import Folder
+from clustersel.selection.pairs import NO_CONTEXT, Pairs
+from clustersel.selection.settings import CHOSEN, Settings
+from clustersel.sequence.bases import STATE
+from clustersel.sequence.kmers import kmer_length
+from clustersel.sequence.loci import Texts
+from clustersel.store.arrays import Written
+from clustersel.store.layouts import Branch, Examples, Selection, Weights, put_text
+
+MIN_SUBSTITUTIONS = 2
+MAX_SUBSTITUTIONS = 1000
+
+
+def save_branches(
+    folder: Folder, settings: Settings, branches: list[Pairs], problems: Texts
+) -> Written:
+    """The first branch is the focal one. `problems` are statuses that are already known."""
+    l = (
+        settings.l
+        if folder.examples.has(Examples.LABEL)
+        else kmer_length(folder.weights.shape(Weights.WEIGHT)[0])
+    )
+    written = []
+    for number, (store, pairs) in enumerate(zip(folder.branches, branches, strict=False)):
+        if settings.calibrated and settings.transition_ratio is None:
+            table = rates.estimate_rates(pairs)
+        else:
+            table = rates.fixed_rates(settings.transition_ratio or 1.0)
+        if settings.exclude_cpg:
+            table[rates.TOUCHES_CPG] = 0
+        pairs = _exclude(pairs, settings)
+        status, substitutions = _classify(pairs, l, table.any(axis=1), settings.exclude_adjacent)
+        status = np.where(problems != "", problems, status)
+        written += put_text(store, pairs.derived) + store.put(
+            {
+                Branch.ANCESTOR: pairs.ancestors,
+                Branch.TESTED: status == "tested",
+                Branch.SUBSTITUTIONS: substitutions,
+                Branch.KEYS: site_keys(f"{settings.seed}:{number}", pairs.derived.names),
+                Branch.CHOSEN: _chosen(folder, settings, len(status)) * (number == 0),
+                Branch.RATES: table,
+            }
+        )
+        if number == 0:
+            written += folder.results.put({Selection.STATUS: status})
+    return written
+
+
+def _exclude(pairs: Pairs, settings: Settings) -> Pairs:
+    """Undo the substitutions that the robustness options leave out."""
+    if not (settings.exclude_cpg or settings.exclude_adjacent):
+        return pairs
+    changed = np.flatnonzero(pairs.changes)
+    excluded = (
+        rates.TOUCHES_CPG[pairs.contexts[changed], pairs.changes[changed]] & settings.exclude_cpg
+    )
+    if settings.exclude_adjacent:
+        adjacent = (np.diff(changed) == 1) & ~np.isin(changed[1:], pairs.derived.offsets)
+        excluded[1:] |= adjacent
+        excluded[:-1] |= adjacent
+    derived = pairs.derived.bases.copy()
+    derived[changed[excluded]] = pairs.ancestors[changed[excluded]] & STATE
+    return Pairs(pairs.ancestors, pairs.derived.with_bases(derived))
+
+
+def _classify(pairs: Pairs, l: int, mutable: Flags, apart: bool) -> tuple[Texts, Ints]:
+    sites, contexts = pairs.derived, pairs.contexts
+    substitutions, room = sites.count(pairs.changes > 0), sites.count(mutable[contexts])
+    if apart:  # a substitution may then block three positions
+        room = (room + 2) // 3
+    reasons = {
+        "too_short": sites.lengths < l,
+        "unknown_bases": sites.count_windows(l) == 0,
+        "unaligned": sites.count(contexts != NO_CONTEXT) == 0,
+        "too_few_substitutions": substitutions < MIN_SUBSTITUTIONS,
+        "too_many_substitutions": substitutions > np.minimum(room, MAX_SUBSTITUTIONS),
+    }
+    return np.select(list(reasons.values()), list(reasons), "tested").astype(object), substitutions
+
+
+def _chosen(folder: Folder, settings: Settings, n_sites: int) -> Ints:
+    """1 for a site that is here because it is bound, -1 because it is not, and 0 for neither."""
+    chosen = np.full(n_sites, CHOSEN[settings.ascertainment] * settings.calibrated)
+    if folder.results.has(Selection.CLASS):
+        chosen[folder.results.read(Selection.CLASS) == "loss"] = -abs(chosen[0])
+    return chosen

@@ -1,0 +1,78 @@
+"""Named stretches of a genome, such as peaks or promoters."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clustersel.jit import Flags, Ints
+from clustersel.sequence.intervals import chrom_key, off_line, on_line
+
+Texts = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Loci:
+    """0-based and half-open, on the plus strand's coordinates."""
+
+    names: Texts
+    chroms: Texts
+    starts: Ints
+    ends: Ints
+    minus: Flags
+
+    @classmethod
+    def of(
+        cls, chroms: Any, starts: Any, ends: Any, names: Any = None, minus: Any = False
+    ) -> "Loci":
+        """Without names, each is named by its coordinates."""
+        if names is None:
+            names = [f"{c}:{a}-{b}" for c, a, b in zip(chroms, starts, ends, strict=True)]
+        return cls(
+            np.array(names, object),
+            np.array(chroms, object),
+            np.array(starts, np.int64),
+            np.array(ends, np.int64),
+            np.broadcast_to(minus, len(starts)).astype(bool),
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence["Loci"]) -> "Loci":
+        fields = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*(np.concatenate(field) for field in fields))
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, which: Ints | Flags) -> "Loci":
+        return Loci(*(field[which] for field in vars(self).values()))
+
+
+class Chromosomes:
+    """Numbers for chromosomes, the same however a name is spelled. The first spelling is kept."""
+
+    def __init__(self, names: Sequence[str] = ()):
+        self.names: list[str] = []
+        self._by_key: dict[str, int] = {}
+        self._by_name: dict[str, int] = {}
+        self.numbers(names)
+
+    def numbers(self, names: Sequence[str] | Texts) -> Ints:
+        for name in dict.fromkeys(names):
+            if name not in self._by_name:
+                self._by_name[name] = self._by_key.setdefault(chrom_key(name), len(self.names))
+                if self._by_name[name] == len(self.names):
+                    self.names.append(name)
+        return np.array([self._by_name[name] for name in names], np.int64)
+
+    def lay(self, loci: Loci) -> tuple[Ints, Ints]:
+        """The starts and ends of loci, on the one line that `intervals` works on."""
+        numbers = self.numbers(loci.chroms)
+        return on_line(numbers, loci.starts), on_line(numbers, loci.ends)
+
+    def loci(self, starts: Ints, ends: Ints) -> Loci:
+        """The reverse of `lay`."""
+        numbers, positions = off_line(starts)
+        return Loci.of(np.array(self.names, object)[numbers], positions, positions + ends - starts)
