@@ -3,10 +3,12 @@
 import time
 
 import numpy as np
+import xarray as xr
 from measure import clustersel, options, write_once
 
 from clustersel.formats.newick import format_newick
-from clustersel.simulate.promoters import Promoters, random_tree, simulate_maf
+from clustersel.simulate.mutation import MAMMALIAN
+from clustersel.simulate.promoters import ALU, Promoters, random_tree, simulate_maf
 
 
 def bincount_floor(n_codes):
@@ -17,24 +19,55 @@ def bincount_floor(n_codes):
     return time.perf_counter() - began
 
 
-def simulate(work, promoters, species, length=5000):
+PLANTED = dict.fromkeys(["ATGACGTCAT", "TCTGATTGGC", "GCGCATGCGC", "TTTAAATAAA"], 4.0)
+
+
+def simulate(work, promoters, species):
     """The tree and the MAF file."""
     tree, name = random_tree(species, depth=0.25), work / f"promoters{promoters}x{species}"
-    return (
-        write_once(name.with_suffix(".nwk"), lambda: format_newick(tree)),
-        write_once(
-            name.with_suffix(".maf"), lambda: simulate_maf(Promoters(tree, promoters, length))
-        ),
+    design = Promoters(tree, promoters, 5000, PLANTED, mutation=MAMMALIAN, regional=0.4, repeat=ALU)
+    newick = write_once(name.with_suffix(".nwk"), format_newick, tree)
+    return newick, write_once(name.with_suffix(".maf"), simulate_maf, design)
+
+
+def calibration(run):
+    table = xr.open_zarr(run / "results.zarr")[
+        ["s", "p", "q", "rank", "occurrences"]
+    ].to_dataframe()
+    neutral = table.drop(list(PLANTED))
+    seen = neutral[neutral["occurrences"] >= 20]
+    medians = seen.groupby(seen.index.str.contains("CG"))["s"].median()
+    print(f"  median s: {medians[True]:.3f} with a CpG, {medians[False]:.3f} without")
+    print(
+        f"  rank correlation with the count: {seen['s'].corr(seen['occurrences'], 'spearman'):.3f}"
     )
+    print(f"  P < 0.01: {np.mean(seen['p'] < 0.01):.2%}; q < 0.05: {np.sum(neutral['q'] < 0.05)}")
+    print(
+        f"  best rank in the repeat: {min(table['rank'][ALU[i : i + 10]] for i in range(len(ALU) - 9))}"
+    )
+    print(table.loc[list(PLANTED)].to_string())
 
 
 if __name__ == "__main__":
     given = options(__doc__, promoters=27_748, species=34)
     tree, maf = simulate(given.work, given.promoters, given.species)
     store, run = given.work / "store", given.work / "scan"
-    clustersel("demo", "--no-progress", output=run)  # compiles the kernels
+    small = simulate(given.work, 20, 4)
+    for method in ("paper", "calibrated"):  # compiles the kernels
+        clustersel(
+            "retention",
+            small[1],
+            "--tree",
+            small[0],
+            "--method",
+            method,
+            "--no-progress",
+            output=run,
+        )
     print("ingest:", clustersel("ingest", maf, "--tree", tree, output=store))
     floor = bincount_floor(given.promoters * 5000 * given.species)
     print(f"bincount floor: {floor:.2f} s")
-    cost = clustersel("retention", store, "--method", "paper", output=run)
-    print(f"paper: {cost}, {cost.seconds / floor:.1f} times the floor")
+    for method in ("paper", "calibrated"):
+        cost = clustersel("retention", store, "--method", method, output=run)
+        print(f"{method}: {cost}, {cost.seconds / floor:.1f} times the floor")
+    calibration(run)

@@ -14,9 +14,11 @@ if TYPE_CHECKING:
     from clustersel.gkm.predict import export, score, weights
     from clustersel.gkm.train import train
     from clustersel.rerun import resume
+    from clustersel.retention.genes import genes
     from clustersel.retention.pipeline import run_retention
     from clustersel.selection.pipeline import run_selection
     from clustersel.simulate.demo import run_demo
+    from clustersel.simulate.population import simulate_population
 
 __version__ = "0.1.0"
 
@@ -24,12 +26,14 @@ __all__ = [
     "ClusterselError",
     "InputError",
     "export",
+    "genes",
     "ingest",
     "resume",
     "run_demo",
     "run_retention",
     "run_selection",
     "score",
+    "simulate_population",
     "status",
     "train",
     "weights",
@@ -37,12 +41,14 @@ __all__ = [
 
 _MODULES = {
     "export": "gkm.predict",
+    "genes": "retention.genes",
     "ingest": "alignment.ingest",
     "resume": "rerun",
     "run_demo": "simulate.demo",
     "run_retention": "retention.pipeline",
     "run_selection": "selection.pipeline",
     "score": "gkm.predict",
+    "simulate_population": "simulate.population",
     "status": "engine.record",
     "train": "gkm.train",
     "weights": "gkm.predict",

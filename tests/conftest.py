@@ -71,7 +71,7 @@ def simulated(tmp_path_factory):
     ancestors, derived = simulate_pairs(Sites(weights, 2500, 60, 3, selected=50))
     texts = {
         "tree.nwk": format_newick(tree),
-        "promoters.maf": simulate_maf(Promoters(tree, 200, 500, {"TGACGTCA": 5.0})),
+        "promoters.maf": simulate_maf(Promoters(tree, 200, 500, {"TGACGTCA": 20.0}, copies=400)),
         "ancestors.fa": format_fasta(ancestors),
         "derived.fa": format_fasta(derived),
         "weights.tsv": format_weights(weights, both_strands=True),
@@ -94,6 +94,9 @@ def commands(simulated, trio):
         "peaks": [
             *("selection", "--max-draws", 2000),
             *(word for name, value in options.items() for word in (flag_of(name), value)),
+        ],
+        "calibrated": [
+            *("retention", simulated / "promoters.maf", "--tree", simulated / "tree.nwk", "-k", 8),
         ],
         "retention": [
             *("retention", simulated / "promoters.maf", "--tree", simulated / "tree.nwk"),

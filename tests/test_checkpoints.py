@@ -21,7 +21,7 @@ from clustersel.engine.cluster import local_client
 from clustersel.engine.hold import hold
 from clustersel.store.arrays import Store, Variable
 
-ANALYSES = ["retention", "selection", "peaks"]
+ANALYSES = ["retention", "calibrated", "selection", "peaks"]
 
 
 def tables(folder):
@@ -106,19 +106,17 @@ def test_damage_to_any_stage_is_mended_and_nothing_else_redone(
     for stage in clustersel.status(finished).stages:
         receipt = f"{stage.name}/{rng.randrange(stage.partitions)}.json"
         files = json.loads((finished / "checkpoints" / receipt).read_text())["files"]
-        if lasting := [name for name in files if "scratch" not in name and "tsv" not in name]:
+        if lasting := [
+            name for name in files if "scratch" not in name and not name.endswith(("tsv", "meme"))
+        ]:
             before = receipts(finished)
             damage(finished / rng.choice(lasting))
             assert cli("resume", finished).status == 0
             redone = {name for name, when in receipts(finished).items() if before[name] != when}
-            rebuilt = {
-                "loci/0.json",
-                "parse/0.json",
-                "layout/0.json",
-            }  # ingest's scratch, when it is needed again
-            assert (
-                receipt in redone <= {receipt} | (rebuilt if "alignment" in lasting[0] else set())
-            )
+            # Stages that wrote only to scratch run again when what came of them is damaged.
+            scratch = ("loci", "parse", "layout") if "alignment" in lasting[0] else ()
+            scratch += ("count",) if stage.name.startswith("sum") else ()
+            assert {name for name in redone if not name.startswith(scratch)} <= {receipt} <= redone
     assert tables(finished) == tables(undisturbed(analysis))
     expected = xr.open_zarr(undisturbed(analysis) / "results.zarr")
     assert xr.open_zarr(finished / "results.zarr").equals(expected)

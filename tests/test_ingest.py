@@ -157,7 +157,7 @@ def test_what_is_left_out_is_counted(store, caplog):
     )
     made = store(text)
     assert texts(made) == [{"ref": "ACGT", "cat": "ACGA"}]
-    assert list(made.attrs["left_out"].values()) == [1, 1]
+    assert list(made.attrs["left_out"].values()) == [1, 1, 0]
     assert "1 blocks without the reference" in caplog.text
 
 

@@ -164,13 +164,13 @@ def test_a_store_gives_the_same_table_as_its_file(simulated, tmp_path):
 @pytest.mark.parametrize(
     ("other", "tree", "message"),
     [
-        ("C" + "A" * 29, "(a:0,b:0);", "no distance from the reference"),
-        ("A" * 30, "(a:1,b:1);", "no substitution"),
-        ("." * 30, "(a:1,b:1);", "No column"),
-        ("C" + "-" * 29, "(a:1,b:1);", "No segment"),
+        ("C" + "A" * 29, "(a:0,b:0,c:1);", "no distance from the reference"),
+        ("A" * 30, "(a:1,b:1,c:1);", "no substitution"),
+        ("." * 30, "(a:1,b:1,c:1);", "No column"),
+        ("C" + "-" * 29, "(a:1,b:1,c:1);", "No segment"),
     ],
 )
 def test_data_that_cannot_be_fitted_is_refused(write, tmp_path, other, tree, message):
-    maf = write("a.maf", f"a\ns a.1 0 30 + 99 {'A' * 30}\ns b 0 30 + 30 {other}\n")
+    maf = write("a.maf", f"a\ns a.1 0 30 + 99 {'A' * 30}\ns b 0 30 + 30 {other}\ns c 0 30 + 30 {other}\n")
     with pytest.raises(InputError, match=message):
         run_retention(maf, tree=write("t", tree), output=tmp_path / "run", method="paper", k=4)

@@ -46,7 +46,9 @@ def test_the_solver_reaches_the_optimum(seed, n, c, weight):
     points = (rng.normal(size=(n, 30)) * np.geomspace(5, 0.2, 30))[rng.integers(n, size=n)]
     points /= np.linalg.norm(points, axis=1, keepdims=True)
     matrix, limits = points @ points.T, c * np.where(np.arange(n) % 3, -1.0, weight)
-    assert_optimal(matrix, limits, *solve_dual(lambda x: matrix @ x, limits))
+    assert_optimal(
+        matrix, limits, *solve_dual(lambda rows, x: matrix[np.ix_(rows, rows)] @ x, limits)
+    )
 
 
 @pytest.mark.parametrize(

@@ -6,21 +6,23 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from clustersel.alignment.pairwise import Pair
 from clustersel.alignment.pieces import LEFT_OUT, Source, parse_file
-from clustersel.alignment.regions import lay_out
+from clustersel.alignment.regions import count_uncovered, lay_out
 from clustersel.alignment.species import Roster, make_roster
 from clustersel.alignment.stitch import plan_shards, stitch_shard
 from clustersel.alignment.stored import shard_width
 from clustersel.alignment.targets import save_loci
 from clustersel.engine.cluster import Execution
 from clustersel.engine.run import Run, open_run
-from clustersel.errors import InputError, examples, quote
+from clustersel.errors import InputError, examples, quote, require_range
+from clustersel.formats.bed import read_bed
 from clustersel.formats.files import PathLike, as_paths
+from clustersel.formats.genes import read_promoters
 from clustersel.formats.maf import read_maf
 from clustersel.formats.newick import format_newick
 from clustersel.jit import Ints
@@ -33,6 +35,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("clustersel")
 
+MAX_POSITIONS = 50_000_000_000
+
 _VARIABLES = [SPECIES, *variables(Alignment)]
 
 
@@ -43,6 +47,9 @@ def ingest(
     output: PathLike,
     species: Sequence[str] | None = None,
     reference: str | None = None,
+    genes: PathLike | None = None,
+    upstream: int | None = None,
+    regions: PathLike | None = None,
     **execution: Unpack[Execution],
 ) -> "xr.Dataset":
     """Turn MAF files into an alignment store, which `run_retention` takes in their place.
@@ -53,17 +60,20 @@ def ingest(
         output: The folder of the store. An interrupted ingest there is resumed.
         species: The species to keep. The default is every species in the files.
         reference: The species whose positions the store follows. The default is the first row's.
+        genes: GTF, GFF, genePred or BED. Only the promoters of its transcripts are kept.
+        upstream: The length of those promoters. The default is 5,000.
+        regions: A BED file of the regions to keep, in place of `genes`. Without either, all is.
     """
-    files = as_paths(alignment)
+    request = Request.of(alignment, tree, species, reference, genes, upstream, regions)
     with open_run(
         output,
         "ingest",
-        parameters={"species": species and sorted(species), "reference": reference},
-        inputs={"alignment": files, "tree": Path(tree)},
+        parameters=request.parameters,
+        inputs=request.inputs,
         products=["zarr.json", *(variable.name for variable in _VARIABLES)],
         execution=execution,
     ) as run:
-        build_store(run, Store(run.folder), lambda: plan_ingest(files, tree, species, reference))
+        build_store(run, Store(run.folder), request.plan)
     return Store(run.folder).dataset()
 
 
@@ -77,18 +87,79 @@ class Plan:
     pairs: Sequence[Pair | None] = ()  # for the files that are pairwise
 
 
-def plan_ingest(
-    files: Sequence[Path], tree: PathLike, species: Sequence[str] | None, reference: str | None
-) -> Plan:
-    if not files:
-        raise InputError("Give at least one alignment file.")
-    return Plan(files, make_roster(files[0], tree, species, reference))
+@dataclass(frozen=True)
+class Request:
+    """The arguments that `ingest` and `run_retention` share."""
+
+    files: list[Path]
+    tree: Path | None
+    species: list[str] | None
+    reference: str | None
+    genes: Path | None
+    upstream: int
+    regions: Path | None
+
+    @classmethod
+    def of(
+        cls,
+        alignment: PathLike | Sequence[PathLike],
+        tree: PathLike | None,
+        species: Sequence[str] | None,
+        reference: str | None,
+        genes: PathLike | None,
+        upstream: int | None,
+        regions: PathLike | None,
+    ) -> "Request":
+        if not (files := as_paths(alignment)):
+            raise InputError("Give at least one alignment file.")
+        if tree is None and not any(path.is_dir() for path in files):
+            raise InputError(f"{files[0]} needs the tree of its species. Give --tree.")
+        if genes and regions:
+            raise InputError("Give --genes or --regions, but not both.")
+        if upstream is not None and not genes:
+            raise InputError("--upstream is the length of the promoters of --genes. Give that too.")
+        require_range("--upstream", upstream := 5000 if upstream is None else upstream, 1, 10**6)
+        tree, genes, regions = (Path(path) if path else None for path in (tree, genes, regions))
+        return cls(
+            files, tree, sorted(species) if species else None, reference, genes, upstream, regions
+        )
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        upstream = self.upstream if self.genes else None
+        return {"species": self.species, "reference": self.reference, "upstream": upstream}
+
+    @property
+    def inputs(self) -> dict[str, Path | list[Path] | None]:
+        return {
+            "alignment": self.files,
+            "tree": self.tree,
+            "genes": self.genes,
+            "regions": self.regions,
+        }
+
+    def plan(self) -> Plan:
+        roster = make_roster(self.files[0], self.tree or "", self.species, self.reference)
+        if not (self.genes or self.regions):
+            return Plan(self.files, roster)
+        loci = (
+            read_promoters(self.genes, self.upstream)
+            if self.genes
+            else read_bed(self.regions or "").loci
+        )
+        if np.sum(loci.ends - loci.starts) > MAX_POSITIONS:
+            raise InputError(
+                f"{self.genes or self.regions} spans over {MAX_POSITIONS:,} bases, the limit."
+            )
+        if (empty := loci.ends == loci.starts).any():
+            log.warning("Left out, since they have no bases: %s", examples(loci.names[empty]))
+        return Plan(self.files, roster, loci[~empty])
 
 
 def build_store(run: Run, store: Store, make_plan: Callable[[], Plan]) -> None:
     """The stages of ingest, within any run. A store that is whole needs no plan."""
     if run.is_done("layout", "stitch", "seal"):
-        run.clear_scratch()
+        run.clear_scratch("ingest")
         return
     plan, scratch = make_plan(), Store(run.scratch / "ingest")
     roster, loci = plan.roster, plan.loci
@@ -101,6 +172,11 @@ def build_store(run: Run, store: Store, make_plan: Callable[[], Plan]) -> None:
     run.stage("parse", partial(parse_file, roster, None if loci is None else scratch), sources)
 
     rows = _species_in_use(sources, roster)
+    if loci is not None and not any(source.store.shape(Pieces.TABLE)[0] for source in sources):
+        raise InputError(
+            f"{sources[0].path} covers none of the regions, which are on {examples(dict.fromkeys(loci.chroms))}. "
+            "Check the assembly, the chromosomes' names and the reference species."
+        )
     names = [roster.species[row] for row in rows]
     anchor = roster.species.index(roster.reference)
     width = shard_width(len(rows))
@@ -120,10 +196,10 @@ def build_store(run: Run, store: Store, make_plan: Callable[[], Plan]) -> None:
         "kind": "alignment",
         "reference": roster.reference,
         "tree": format_newick(roster.tree.prune(names)),
-        "left_out": _report_left_out(sources),
+        "left_out": _report_left_out(sources, count_uncovered(scratch, store)),
     }
     run.step("seal", lambda: store.seal(_VARIABLES, attributes | run.provenance()))
-    run.clear_scratch()
+    run.clear_scratch("ingest")
 
 
 def _species_in_use(sources: Sequence[Source], roster: Roster) -> Ints:
@@ -153,9 +229,10 @@ def _absent(source: Source, problem: str) -> InputError:
     )
 
 
-def _report_left_out(sources: Sequence[Source]) -> dict[str, int]:
+def _report_left_out(sources: Sequence[Source], uncovered: int) -> dict[str, int]:
     counts = np.sum([source.store.read(Pieces.LEFT_OUT) for source in sources], axis=0)
     left_out = dict(zip(LEFT_OUT, counts.tolist(), strict=True))
+    left_out["loci that no block covers"] = uncovered
     for reason, count in left_out.items():
         if count:
             log.warning("Left out of the alignment: %s %s.", f"{count:,}", reason)

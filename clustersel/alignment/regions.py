@@ -10,7 +10,7 @@ from clustersel.alignment.targets import on_strand
 from clustersel.formats.maf import Records
 from clustersel.jit import Ints
 from clustersel.sequence.bases import STATE
-from clustersel.sequence.intervals import merge, off_line, spread
+from clustersel.sequence.intervals import merge, off_line, overlapping, spread
 from clustersel.sequence.loci import Chromosomes, Loci
 from clustersel.sequence.sequences import Sequences, offsets_of
 from clustersel.store.arrays import Store, Written
@@ -83,6 +83,14 @@ def lay_out(
             Alignment.LOCUS_LENGTH: locus_ends - locus_starts,
         }
     )
+
+
+def count_uncovered(scratch: Store, store: Store) -> int:
+    spans = as_records(scratch.read(Spans.TABLE), SPAN)
+    starts, ends, _ = merge(spans["offset"], spans["offset"] + spans["length"], abutting=True)
+    offsets = store.read(Alignment.LOCUS_OFFSET)
+    covered, _ = overlapping(offsets, offsets + store.read(Alignment.LOCUS_LENGTH), starts, ends)
+    return len(offsets) - len(np.unique(covered))
 
 
 def _layers(starts: Ints, ends: Ints, scores: Ints) -> Ints:

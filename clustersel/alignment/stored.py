@@ -9,6 +9,8 @@ from clustersel.alignment.species import choose_species
 from clustersel.errors import InputError, quote
 from clustersel.formats.newick import parse_newick
 from clustersel.jit import Bytes, Ints
+from clustersel.sequence.bases import REPEAT, UNKNOWN
+from clustersel.sequence.loci import Loci
 from clustersel.sequence.tree import Tree
 from clustersel.store.arrays import Store
 from clustersel.store.layouts import SPECIES, Alignment
@@ -21,17 +23,38 @@ class StoredAlignment:
     rows: Ints  # the store's row for each leaf
     reference: int  # as an index into the leaves
     positions: int
+    mask_repeats: bool  # every species reads as unknown where the reference is lower case
 
     def read(self, start: int, stop: int) -> Bytes:
         """Every species' bases, with shape (leaf, position)."""
         first, last = int(self.rows.min()), int(self.rows.max())
         bases = self.store.read(Alignment.BASES, slice(first, last + 1), slice(start, stop))
         in_order = np.array_equal(self.rows, np.arange(first, last + 1))
-        return bases if in_order else bases[self.rows - first]
+        bases = bases if in_order else bases[self.rows - first]
+        if self.mask_repeats:
+            np.copyto(bases, np.uint8(UNKNOWN), where=bases[self.reference] & REPEAT > 0)
+        return bases
 
     def read_species(self, leaf: int, start: int, stop: int) -> Bytes:
-        row = int(self.rows[leaf])
-        return self.store.read(Alignment.BASES, slice(row, row + 1), slice(start, stop)).ravel()
+        leaves = [leaf, self.reference] if self.mask_repeats else [leaf]
+        own, *reference = (
+            self.store.read(Alignment.BASES, slice(row, row + 1), slice(start, stop)).ravel()
+            for row in self.rows[leaves].tolist()
+        )
+        return np.where(reference[0] & REPEAT, np.uint8(UNKNOWN), own) if reference else own
+
+    def loci(self) -> tuple[list[str], Ints, Ints]:
+        """The names, offsets and lengths of the loci, or of the regions if there are none."""
+        read = self.store.read
+        if names := read(Alignment.LOCUS).tolist():
+            return names, read(Alignment.LOCUS_OFFSET), read(Alignment.LOCUS_LENGTH)
+        offsets, lengths = self.regions()
+        starts = read(Alignment.REGION_START)
+        return (
+            Loci.of(read(Alignment.REGION_CHROM), starts, starts + lengths).names.tolist(),
+            offsets,
+            lengths,
+        )
 
     def regions(self) -> tuple[Ints, Ints]:
         """Each region's offset and length."""
@@ -52,6 +75,7 @@ def open_alignment(
     species: Sequence[str] | None = None,
     reference: str | None = None,
     tree: Tree | None = None,
+    mask_repeats: bool = False,
 ) -> StoredAlignment:
     """`species` narrows the store's species, and `tree` replaces its tree."""
     attributes = store.attributes("alignment")
@@ -71,4 +95,6 @@ def open_alignment(
     names = store.read(SPECIES).tolist()
     rows = np.array([names.index(name) for name in tree.species])
     positions = store.shape(Alignment.BASES)[1]
-    return StoredAlignment(store, tree, rows, tree.species.index(reference), positions)
+    return StoredAlignment(
+        store, tree, rows, tree.species.index(reference), positions, mask_repeats
+    )

@@ -39,15 +39,28 @@ def ingest(output: Path, **settings: Any) -> None:
 @click.command()
 @file("--tree", "A Newick tree with branch lengths. A store has its own.")
 @options.run_folder
-@click.option("--method", type=click.Choice(["paper"]), required=True, help="The estimator.")
+@choice("--method", ["calibrated", "paper"], "The estimator.")
 @click.option("-k", type=int, help="The motifs' length, from 4 to 12.  [default: 10]")
+@file("--motifs", "Scan these in place of k-mers: IUPAC strings, or JASPAR, MEME or TRANSFAC.")
+@click.option(
+    "--threshold",
+    type=float,
+    help="A matrix's words score this share of the way from its worst to its best.  [default: 0.85]",
+)
 @options.alignment
 @click.option("--rate", type=float, help="The substitution rate.  [default: by parsimony]")
+@flag("--mask-repeats", "Leave out what is lower case in the reference.")
+@flag("--both-strands", "Pool each motif with its reverse complement.")
 @click.option(
-    "--gap-filter",
-    type=click.Choice(["pair", "all"]),
-    help="A segment must be 90% aligned in the pair compared, or in all species.  [default: pair]",
+    "--clade",
+    "clades",
+    metavar="[NAME=]A,B|all",
+    multiple=True,
+    help="Give s within the clade of these species too. May be repeated.",
 )
+@click.option("--assemble/--no-assemble", default=None, help="Join the best k-mers into motifs.")
+@choice("--gap-filter", ["pair", "all"], "For --method paper: the species that a segment needs.")
+@options.seed
 @options.execution
 def retention(output: Path, **settings: Any) -> None:
     """Estimate the purifying selection on every k-mer.
@@ -103,4 +116,14 @@ def selection(output: Path, **settings: Any) -> None:
     summaries.show(clustersel.run_selection(output=output, **given(settings)), output)
 
 
-COMMANDS = [demo, ingest, retention, selection]
+@click.command()
+@click.option("--replicates", type=int, help="For each selection coefficient.  [default: 20]")
+@options.seed
+def population(**settings: Any) -> None:
+    """Simulate populations under selection, and print each one's estimate of s."""
+    found = clustersel.simulate_population(**given(settings))
+    summaries.print_table(found["s"].to_series().reset_index())
+    click.echo(f"r = {found.attrs['correlation']:.3f}; Chen et al. (2013) found 0.678.", err=True)
+
+
+COMMANDS = [demo, ingest, retention, selection, population]

@@ -82,6 +82,9 @@ alignment = together(
         metavar="NAME",
         help="The species that the others are compared with.  [default: the first row's]",
     ),
+    file("--genes", "Keep the promoters of these genes: GTF, GFF, genePred or BED."),
+    click.option("--upstream", type=int, help="The length of those promoters.  [default: 5000]"),
+    file("--regions", "Or keep these regions.  [default: all that is aligned]", "BED"),
 )
 
 seed = click.option("--seed", type=int, help="Fixes everything that is random.  [default: 0]")

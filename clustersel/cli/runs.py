@@ -19,7 +19,7 @@ def status(run: Path) -> None:
     found = clustersel.status(run)
     click.echo(f"{found.command}: {found.state}" + (f" ({found.driver})" if found.driver else ""))
     for stage in found.stages:
-        click.echo(f"  {stage.name:<12} {stage.done}/{stage.partitions}")
+        click.echo(f"  {stage.name:<20} {stage.done}/{stage.partitions}")
     if found.seconds_left is not None:
         click.echo(f"About {timedelta(seconds=round(found.seconds_left))} left in this stage.")
     if found.state in ("failed", "stopped"):
@@ -34,4 +34,18 @@ def resume(run: Path, **settings: Any) -> None:
     summaries.show(clustersel.resume(run, **options.given(settings)), run)
 
 
-COMMANDS = [status, resume]
+@click.command()
+@_run
+@click.argument("motifs", nargs=-1, required=True)
+@options.flag("--conservation", "Print P(in a species | in the reference) in place of the genes.")
+def genes(run: Path, motifs: tuple[str, ...], conservation: bool) -> None:
+    """Print which genes of a retention run hold motifs, and how often in each species."""
+    found = clustersel.genes(run, motifs)
+    if conservation:
+        summaries.print_table(found["conservation"].to_series().reset_index())
+    else:
+        table = found["occurrences"].stack(row=["motif", "gene"]).T.to_pandas()
+        summaries.print_table(table[table.any(axis=1)].reset_index())
+
+
+COMMANDS = [status, resume, genes]

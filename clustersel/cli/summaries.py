@@ -1,5 +1,6 @@
 """What a finished run found, in a few lines."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
+    import pandas as pd
     import xarray as xr
 
 
@@ -20,6 +22,12 @@ def show(results: "xr.Dataset", folder: Path) -> None:
         "selection": _selection,
     }
     click.echo("\n".join(describe[results.attrs["kind"]](results, folder)))
+
+
+def print_table(table: "pd.DataFrame") -> None:
+    from clustersel.formats.table import format_table
+
+    sys.stdout.writelines(format_table({name: table[name].to_numpy() for name in table}))
 
 
 def _alignment(store: "xr.Dataset", folder: Path) -> Iterator[str]:
@@ -54,8 +62,19 @@ def _retention(results: "xr.Dataset", folder: Path) -> Iterator[str]:
         f"Estimated s for {(rank > 0).sum():,} of {len(rank):,} motifs, from "
         f"{results.sizes['species']} species at rate {results.attrs['rate']:.4g}."
     )
-    top = results[["rank", "s", "occurrences"]].isel(motif=(rank > 0) & (rank <= 5))
-    yield top.to_dataframe().sort_values("rank").reset_index().to_string(index=False)
+    if "q" in results:
+        yield f"{int((results['q'] < 0.05).sum()):,} are retained with q < 0.05."
+    columns = [name for name in ("rank", "s", "occurrences", "s_low", "q") if name in results]
+    if rank.max() > 0:
+        top = results[columns].isel(motif=(rank > 0) & (rank <= 5)).to_dataframe()
+        yield (
+            top.sort_values("rank")
+            .reset_index()
+            .to_string(index=False, float_format="{:.3g}".format)
+        )
+    if results.sizes.get("assembled"):
+        held = results["assembled_motif"].to_numpy()[results["assembled_q"].to_numpy() < 0.05]
+        yield f"Assembled motifs that hold on the held-out regions: {', '.join(held) or 'none'}."
     yield f"Every motif is in {folder / 'motifs.tsv'}."
 
 

@@ -73,9 +73,9 @@ class Run:
             for name in names
         )
 
-    def clear_scratch(self) -> None:
+    def clear_scratch(self, name: str) -> None:
         """Free the space of stages whose output has been used. They run again if it is needed."""
-        shutil.rmtree(self.scratch, ignore_errors=True)
+        shutil.rmtree(self.scratch / name, ignore_errors=True)
 
     def publish(self, name: str, parts: Iterable[str]) -> list[Path]:
         """Write a text file of the run. A copy that someone has changed is kept beside it."""

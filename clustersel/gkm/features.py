@@ -15,21 +15,25 @@ _WEIGHT_BITS = 8
 
 @dataclass(frozen=True)
 class Features:
-    """Sequence i has the windows `offsets[i]:offsets[i + 1]`, none with an unknown base."""
+    """Sequence i has the windows `starts[i]:stops[i]`, none with an unknown base."""
 
     windows: Ints  # an l-mer's code above its weight
-    offsets: Ints
+    starts: Ints
+    stops: Ints
     scales: Floats  # 1 ÷ √(K(x, x) before scaling); NaN for a sequence with no window
+
+    def __getitem__(self, rows: Ints) -> "Features":
+        return Features(self.windows, self.starts[rows], self.stops[rows], self.scales[rows])
 
     def scatter(self, coefficients: Floats, table: Floats) -> Floats:
         """Fill a table of all l-mers with the sequences' windows, times their coefficients."""
         table.fill(0)
-        _scatter(self.windows, self.offsets, coefficients * self.scales, table)
+        _scatter(self.windows, self.starts, self.stops, coefficients * self.scales, table)
         return table
 
     def gather(self, table: Floats) -> Floats:
         """Each sequence's sum of the table over its windows."""
-        return _gather(self.windows, self.offsets, table) * self.scales
+        return _gather(self.windows, self.starts, self.stops, table) * self.scales
 
 
 def extract_features(sequences: Sequences, gkm: Kernel) -> Features:
@@ -43,9 +47,11 @@ def extract_features(sequences: Sequences, gkm: Kernel) -> Features:
     if is_long.any():
         smooth, table = Smoother(gkm), np.empty(4**gkm.l)
         for s in np.flatnonzero(is_long):
-            one = Features(windows, offsets[s : s + 2], np.ones(1))
+            one = Features(windows, offsets[s : s + 1], offsets[s + 1 : s + 2], np.ones(1))
             squares[s] = one.gather(smooth(one.scatter(np.ones(1), table)))[0]
-    return Features(windows, offsets, 1 / np.sqrt(np.where(squares > 0, squares, np.nan)))
+    return Features(
+        windows, offsets[:-1], offsets[1:], 1 / np.sqrt(np.where(squares > 0, squares, np.nan))
+    )
 
 
 @kernel
@@ -63,20 +69,20 @@ def _windows(bases: Bytes, edges: Ints, l: int, by_distance: Ints) -> tuple[Ints
 
 
 @kernel
-def _scatter(windows: Ints, offsets: Ints, amounts: Floats, table: Floats) -> None:
+def _scatter(windows: Ints, starts: Ints, stops: Ints, amounts: Floats, table: Floats) -> None:
     for s in range(len(amounts)):
         amount = amounts[s]
         if abs(amount) > 0:
-            for i in range(np.uint64(offsets[s]), np.uint64(offsets[s + 1])):
+            for i in range(np.uint64(starts[s]), np.uint64(stops[s])):
                 table[np.uint32(windows[i] >> _WEIGHT_BITS)] += amount * np.uint8(windows[i])
 
 
 @kernel
-def _gather(windows: Ints, offsets: Ints, table: Floats) -> Floats:
-    sums = np.zeros(len(offsets) - 1)
+def _gather(windows: Ints, starts: Ints, stops: Ints, table: Floats) -> Floats:
+    sums = np.zeros(len(starts))
     for s in range(len(sums)):
         total = 0.0
-        for i in range(np.uint64(offsets[s]), np.uint64(offsets[s + 1])):
+        for i in range(np.uint64(starts[s]), np.uint64(stops[s])):
             total += np.float32(np.uint8(windows[i])) * table[np.uint32(windows[i] >> _WEIGHT_BITS)]
         sums[s] = total
     return sums

@@ -6,55 +6,88 @@ K has a few large eigenvalues, from base composition and repeats, which grow wit
 sequences and slow any gradient method. So each step minimises a model σI + ΦᵀΦ of K over the
 feasible set. The rows of Φ are learned from the steps that meet those directions, as in a Nyström
 approximation. Steps have Nesterov's momentum, which restarts when it stops helping.
+They come in rounds, each of which leaves out the variables that lie firmly at a bound.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from clustersel.errors import ClusterselError
-from clustersel.jit import Flags, Floats, kernel
+from clustersel.jit import Flags, Floats, Ints, kernel
 from clustersel.sequence.algebra import combine_rows, dot, dot_rows, solve_positive
 
 TOLERANCE = 1e-3  # LIBSVM's stopping rule, and LS-GKM's default
 
-_MAX_STEPS = 20_000
-_RANK = 24
+Product = Callable[[Ints, Floats], Floats]
+"""K[rows, rows] @ vector, given the rows and the vector."""
+
+_FIRST_ROUND, _LONGEST_ROUND, _MAX_ROUNDS = 30, 500, 100
+_RANK = 48
 _LARGE = 6.0  # an eigenvalue worth a row of Φ; K's diagonal is 1
 
 
-def solve_dual(product: Callable[[Floats], Floats], limits: Floats) -> tuple[Floats, float]:
+def solve_dual(product: Product, limits: Floats) -> tuple[Floats, float]:
     """The coefficients and rho. `limits` is y·C for each sequence."""
     low, high = np.minimum(limits, 0), np.maximum(limits, 0)
-    model = _Curvature(low, high)
-    x = previous = np.zeros(len(limits))
-    gradient = previous_gradient = -np.sign(limits)
-    streak = 0
-    for _ in range(_MAX_STEPS):
+    x, gradient = np.zeros(len(limits)), -np.sign(limits)
+    phi, steps, everything = np.empty((0, len(x))), _FIRST_ROUND, np.arange(len(x))
+    for _ in range(_MAX_ROUNDS):
         least, most = gradient[x < high].min(), gradient[x > low].max()
+        free = (low < x) & (x < high)
+        rho = float(gradient[free].mean() if free.any() else (least + most) / 2)
         if most - least < TOLERANCE:
-            free = (low < x) & (x < high)
-            return x, float(gradient[free].mean() if free.any() else (least + most) / 2)
+            return x, rho
+        margin = min(most - least, 1) / 4
+        active = np.flatnonzero(
+            (x < high) & (gradient < max(rho, least) + margin)
+            | (x > low) & (gradient > min(rho, most) - margin)
+        )
+        phi = phi[np.sum(phi[:, active] ** 2, axis=1) > _LARGE]
+        model = _Curvature(low[active], high[active], x[active].sum(), phi[:, active])
+        step = np.zeros(len(x))
+        found = _descend(partial(product, active), model, x[active], gradient[active], steps)
+        step[active], x[active] = found - x[active], found
+        gradient = gradient + product(everything, step)
+        phi = np.zeros((len(model.rows) - 1, len(x)))
+        phi[:, active], steps = model.rows[1:], min(steps * 3 // 2, _LONGEST_ROUND)
+    raise ClusterselError("Training did not converge. Lower -C.")
+
+
+def _descend(
+    product: Callable[[Floats], Floats],
+    model: "_Curvature",
+    x: Floats,
+    gradient: Floats,
+    steps: int,
+) -> Floats:
+    previous, previous_gradient, streak = x, gradient, 0
+    for _ in range(steps):
+        least = gradient[x < model.high].min(initial=np.inf)
+        if gradient[x > model.low].max(initial=-np.inf) - least < 0.9 * TOLERANCE:
+            break
         momentum = streak / (streak + 3)
         ahead = x + momentum * (x - previous)
         slope = gradient + momentum * (gradient - previous_gradient)
-        previous, previous_gradient = x, gradient
-        x = model.minimise(ahead, slope)
-        gradient = gradient + product(x - previous)
-        changed = model.learn(x - ahead, gradient - slope)
-        streak = 0 if changed or dot(x - ahead, x - previous) < 0 else streak + 1
-    raise ClusterselError(f"Training did not converge in {_MAX_STEPS:,} steps. Lower -C.")
+        new = model.minimise(ahead, slope)
+        new_gradient = gradient + product(new - x)
+        too_flat = model.learn(new - ahead, new_gradient - slope)
+        streak = 0 if too_flat or dot(new - ahead, new - x) < 0 else streak + 1
+        if not too_flat or dot(new - x, gradient + new_gradient) < 0:  # the objective fell
+            previous, previous_gradient, x, gradient = x, gradient, new, new_gradient
+    return x
 
 
 class _Curvature:
     """The model of K. Row 0 of `rows` is all ones, to centre the others; Φ follows it."""
 
-    def __init__(self, low: Floats, high: Floats):
-        self.low, self.high = low, high
+    def __init__(self, low: Floats, high: Floats, total: float, phi: Floats):
+        self.low, self.high, self.total = low, high, total
         self.sigma, self.shift = 2.0, 0.0
-        self.rows = np.ones((1, len(low)))
+        self.rows = np.ascontiguousarray(np.vstack([np.ones(len(low)), phi]))
         self.free = np.zeros(len(low), bool)
-        self.gram = np.zeros((1, 1))  # of the rows, over the free variables
+        self.gram = np.zeros((len(self.rows),) * 2)  # of the rows, over the free variables
 
     def learn(self, step: Floats, response: Floats) -> bool:
         """Correct the model by what K did to a step. Returns whether it was too flat there."""
@@ -68,7 +101,7 @@ class _Curvature:
             return True
         too_flat = curvature > self.sigma * dot(step, step)
         if too_flat:
-            self.sigma *= 1.5
+            self.sigma = max(1.5 * self.sigma, curvature / dot(step, step))
         return too_flat
 
     def minimise(self, origin: Floats, slope: Floats) -> Floats:
@@ -77,7 +110,9 @@ class _Curvature:
 
         def respond(multipliers: Floats) -> tuple[Floats, float]:
             force = slope + combine_rows(multipliers, phi)
-            x, self.shift = _project(origin - force / self.sigma, self.low, self.high, self.shift)
+            x, self.shift = _project(
+                origin - force / self.sigma, self.low, self.high, self.total, self.shift
+            )
             value = dot(force + self.sigma / 2 * (x - origin), x - origin)
             return x, value - dot(multipliers, multipliers) / 2
 
@@ -101,8 +136,10 @@ class _Curvature:
 
 
 @kernel
-def _project(point: Floats, low: Floats, high: Floats, shift: float) -> tuple[Floats, float]:
-    """The nearest feasible point: shift it, from this guess, until its clipped sum is 0."""
+def _project(
+    point: Floats, low: Floats, high: Floats, goal: float, shift: float
+) -> tuple[Floats, float]:
+    """The nearest feasible point: shift it, from this guess, until its clipped sum is `goal`."""
     x, ones = np.empty(len(point)), np.ones(len(point))
     least, most, reach = -np.inf, np.inf, 1.0
     for _ in range(200):
@@ -110,7 +147,7 @@ def _project(point: Floats, low: Floats, high: Floats, shift: float) -> tuple[Fl
         for i in range(len(x)):
             x[i] = min(max(point[i] - shift, low[i]), high[i])
             free += (low[i] < x[i]) & (x[i] < high[i])
-        total = dot(x, ones)
+        total = dot(x, ones) - goal
         if abs(total) <= 1e-9 * (high[0] - low[0]):
             break
         least, most = (shift, most) if total > 0 else (least, shift)

@@ -19,7 +19,7 @@ from clustersel.gkm.model import Model
 from clustersel.gkm.negatives import shuffle_dinucleotides
 from clustersel.gkm.solver import solve_dual
 from clustersel.gkm.transform import Smoother
-from clustersel.jit import Ints
+from clustersel.jit import Floats, Ints
 from clustersel.sequence.sequences import Sequences
 from clustersel.sequence.statistics import roc_area
 from clustersel.store.arrays import Store, Written
@@ -128,7 +128,12 @@ def _train(work: Store, trainer: Trainer, fold: int) -> Written:
 
     smooth, table = Smoother(gkm, np.float32), np.empty(4**gkm.l, np.float32)
     limits = trainer.c * np.where(labels[~held_out] > 0, trainer.positive_weight, -1.0)
-    found, rho = solve_dual(lambda x: features.gather(smooth(features.scatter(x, table))), limits)
+
+    def product(rows: Ints, x: Floats) -> Floats:
+        some = features[rows]
+        return some.gather(smooth(some.scatter(x, table)))
+
+    found, rho = solve_dual(product, limits)
     coefficients = np.zeros(len(labels))
     coefficients[~held_out] = found
     results: dict[Any, Any] = {Svm.COEFFICIENT: coefficients, Svm.RHO: [rho]}

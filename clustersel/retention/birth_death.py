@@ -67,6 +67,17 @@ def fit_retention(
     return s
 
 
+def fit_cells(k: int, r01: float, r10: float, times: Floats, cells: Ints) -> float:
+    """The s of one motif, from its counts by species, n0 and n1."""
+    species, n0, n1 = np.nonzero(cells)
+    entries = np.column_stack([0 * species, species, n0, n1, cells[species, n0, n1]])[n0 + n1 > 0]
+    if not len(entries) or not r10:
+        return np.nan
+    tables, none = log_transitions(k, r01, r10, times), np.zeros((len(times), 1, 3), np.uint32)
+    edges = np.array([0, len(entries)])
+    return float(maximise(tables, cells.sum(axis=(1, 2)), edges[:1], none, entries, edges)[0])
+
+
 @kernel
 def log_transitions(k: int, r01: float, r10: float, times: Floats) -> Floats:
     """log P(n1 | n0), with shape (species, cell, grid point).

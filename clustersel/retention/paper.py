@@ -1,15 +1,15 @@
 """The stages of `--method paper`: count each species against the reference, then fit by blocks."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from clustersel.alignment.stored import StoredAlignment
 from clustersel.engine.run import Run
 from clustersel.errors import InputError, quote
-from clustersel.jit import Floats, Ints
+from clustersel.jit import Bytes, Floats, Ints
 from clustersel.retention.birth_death import fit_retention
 from clustersel.retention.segments import (
     CHANGES,
@@ -18,7 +18,7 @@ from clustersel.retention.segments import (
     cut_segments,
     well_aligned,
 )
-from clustersel.retention.survey import survey
+from clustersel.retention.survey import Survey
 from clustersel.store.arrays import Store, Written
 from clustersel.store.layouts import PaperRetention, Retention, RetentionWork
 
@@ -26,23 +26,34 @@ _BLOCK = 4**8  # motifs fitted by one task
 _SPAN = 1 << 24  # positions read at a time
 
 
-def scan(
+@dataclass(frozen=True)
+class Setting:
+    alignment: StoredAlignment
+    screen: Store | None  # holds the segments that pass in every species, if only those count
+    work: Store
+    times: Floats  # λ times each species' distance from the reference
+    background: Floats
+
+
+def prepare(
     run: Run,
     alignment: StoredAlignment,
     work: Store,
     results: Store,
-    k: int,
-    rate: float | None,
-    screen_all: bool,
-) -> dict[str, Any]:
-    """Write s, the occurrences and the counts to `results`, and return its attributes."""
-    n_species, n_motifs = len(alignment.rows), 4**k
+    surveyed: Survey,
+    screen: bool,
+) -> Setting:
     distances = _distances(alignment)
-    surveyed = survey(run, alignment, work)
-    rate = rate or surveyed.rate
-    if not rate:
-        raise InputError("The alignment has no substitution, so λ is 0. Give --rate.")
-    block = min(_BLOCK, n_motifs)
+    run.step("distances", lambda: results.put({PaperRetention.DISTANCE: distances}))
+    if screen:
+        run.stage("screen", partial(_screen, alignment, work), _spans(alignment))
+    times, background = surveyed.rate * distances, np.array(surveyed.background)
+    return Setting(alignment, work if screen else None, work, times, background)
+
+
+def scan_kmers(run: Run, setting: Setting, results: Store, k: int) -> None:
+    """Write s, the occurrences and the counts to `results`."""
+    n_species, n_motifs, block = len(setting.times), 4**k, min(_BLOCK, 4**k)
 
     def declare() -> Written:
         shape = (n_species, n_motifs, len(CHANGES))
@@ -52,36 +63,38 @@ def scan(
             + results.declare(PaperRetention.SEGMENTS, (n_species,), (1,))
             + results.declare(Retention.S, (n_motifs,), (block,))
             + results.declare(Retention.OCCURRENCES, (n_motifs,), (block,))
-            + results.put({PaperRetention.DISTANCE: distances, PaperRetention.CHANGE: [*CHANGES]})
+            + results.put({PaperRetention.CHANGE: [*CHANGES]})
         )
 
     run.step("plan-count", declare)
-    if screen_all:
-        run.stage("screen", partial(_screen, alignment, work), _spans(alignment))
-    count = partial(_count_species, alignment, work, results, k, screen_all)
-    run.stage("count", count, range(n_species))
-    run.step("gather", partial(_gather_multiple, work, results, n_species))
-
+    run.stage("count", partial(_count_species, setting, results, k), range(n_species))
+    run.step("gather", partial(_gather_multiple, setting.work, results, n_species))
     segments = results.read(PaperRetention.SEGMENTS)
-    if not np.delete(segments, alignment.reference).any():
+    require_segments(setting, segments)
+    firsts = range(0, n_motifs + 1, block)
+    edges = np.searchsorted(results.read(PaperRetention.MULTIPLE_COUNTS)[:, 0], firsts).tolist()
+    blocks = [(range(at, at + block), slice(*edges[i : i + 2])) for i, at in enumerate(firsts[:-1])]
+    run.stage("fit", partial(_fit_block, setting, results, k, segments), blocks)
+
+
+def require_segments(setting: Setting, segments: Ints) -> None:
+    if not np.delete(segments, setting.alignment.reference).any():
         raise InputError(
             f"No segment of {SEGMENT} bases is aligned well enough to count. Check the alignment"
-            + (", or leave out --gap-filter all." if screen_all else ".")
+            + (", or leave out --gap-filter all." if setting.screen else ".")
         )
-    edges = np.searchsorted(
-        results.read(PaperRetention.MULTIPLE_COUNTS)[:, 0], np.arange(0, n_motifs + 1, block)
-    ).tolist()
-    model = k, segments, rate * distances, surveyed.background
-    blocks = [
-        (range(i * block, (i + 1) * block), slice(*edges[i : i + 2])) for i in range(len(edges) - 1)
-    ]
-    run.stage("fit", partial(_fit_block, results, alignment.reference, *model), blocks)
-    return {
-        "rate": rate,
-        "substitutions": surveyed.substitutions,
-        "opportunity": surveyed.opportunity,
-        "background": surveyed.background.tolist(),
-    }
+
+
+def counted_segments(setting: Setting, leaf: int) -> Iterator[tuple[Bytes, Bytes, Ints]]:
+    """Span by span: the reference, one species, and the starts of the segments that count."""
+    alignment = setting.alignment
+    for span, starts, stop in _segments_by_span(alignment, _spans(alignment)):
+        reference = alignment.read_species(alignment.reference, span * _SPAN, stop)
+        other = alignment.read_species(leaf, span * _SPAN, stop)
+        passes = well_aligned(reference, starts) & well_aligned(other, starts)
+        if setting.screen:
+            passes &= setting.screen.read(RetentionWork.PASSES.numbered(span))
+        yield reference, other, starts[passes]
 
 
 def _distances(alignment: StoredAlignment) -> Floats:
@@ -118,22 +131,15 @@ def _screen(alignment: StoredAlignment, work: Store, span: int) -> Written:
     return work.put({RetentionWork.PASSES.numbered(span): passes})
 
 
-def _count_species(
-    alignment: StoredAlignment, work: Store, results: Store, k: int, screened: bool, leaf: int
-) -> Written:
+def _count_species(setting: Setting, results: Store, k: int, leaf: int) -> Written:
     """The reference is counted against itself too, which gives its occurrences."""
     counts = np.zeros((4**k, len(CHANGES)), np.uint32)
     cases, totals = np.empty((2, 0), np.int64)
     n_segments = 0
-    for span, starts, stop in _segments_by_span(alignment, _spans(alignment)):
-        reference = alignment.read_species(alignment.reference, span * _SPAN, stop)
-        other = alignment.read_species(leaf, span * _SPAN, stop)
-        passes = well_aligned(reference, starts) & well_aligned(other, starts)
-        if screened:
-            passes &= work.read(RetentionWork.PASSES.numbered(span))
-        n_segments += int(passes.sum())
+    for reference, other, starts in counted_segments(setting, leaf):
+        n_segments += len(starts)
         found, times = np.unique(
-            count_segments(reference, other, starts[passes], k, counts), return_counts=True
+            count_segments(reference, other, starts, k, counts), return_counts=True
         )
         cases, case_of = np.unique(np.concatenate([cases, found]), return_inverse=True)
         totals = np.bincount(case_of, np.concatenate([totals, times])).astype(np.int64)
@@ -141,7 +147,7 @@ def _count_species(
     return (
         results.write(PaperRetention.COUNTS, counts[None], leaf, 0, 0)
         + results.write(PaperRetention.SEGMENTS, np.array([n_segments]), leaf)
-        + work.put({RetentionWork.MULTIPLE.numbered(leaf): multiple})
+        + setting.work.put({RetentionWork.MULTIPLE.numbered(leaf): multiple})
     )
 
 
@@ -157,15 +163,9 @@ def _gather_multiple(work: Store, results: Store, n_species: int) -> Written:
 
 
 def _fit_block(
-    results: Store,
-    reference: int,
-    k: int,
-    segments: Ints,
-    times: Floats,
-    background: Floats,
-    block: tuple[range, slice],
+    setting: Setting, results: Store, k: int, segments: Ints, block: tuple[range, slice]
 ) -> Written:
-    motifs, entries = block
+    (motifs, entries), reference = block, setting.alignment.reference
     counts = results.read(PaperRetention.COUNTS, slice(None), slice(motifs.start, motifs.stop))
     multiple = results.read(PaperRetention.MULTIPLE_COUNTS, entries)
     multiple[:, 0] -= motifs.start
@@ -174,7 +174,9 @@ def _fit_block(
     occurrences = counts[reference].sum(axis=1, dtype=np.int64)
     np.add.at(occurrences, multiple[own, 0], multiple[own, 2] * multiple[own, 4])
     counts[reference] = 0  # against itself it is no evidence, and at time 0 it adds nothing
-    s = fit_retention(np.array(motifs), k, counts, multiple[~own], segments, times, background)
+    s = fit_retention(
+        np.array(motifs), k, counts, multiple[~own], segments, setting.times, setting.background
+    )
     return results.write(Retention.S, s, motifs.start) + results.write(
         Retention.OCCURRENCES, occurrences, motifs.start
     )

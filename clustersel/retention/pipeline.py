@@ -1,134 +1,146 @@
 """A retention run, from alignment files or a store to results.zarr and motifs.tsv."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
-import numpy as np
-
-from clustersel.alignment.ingest import build_store, plan_ingest
+from clustersel.alignment.ingest import Request, build_store
 from clustersel.alignment.stored import StoredAlignment, open_alignment
 from clustersel.engine.cluster import Execution
 from clustersel.engine.run import Run, open_run
 from clustersel.errors import InputError, require_choice, require_range
-from clustersel.formats.files import PathLike, as_paths
-from clustersel.formats.newick import format_newick, read_tree
-from clustersel.formats.table import format_table
-from clustersel.retention import paper
-from clustersel.sequence.kmers import MAX_K, kmer_names
-from clustersel.store.arrays import Store, Written
-from clustersel.store.layouts import SPECIES, PaperRetention, Retention, variables
+from clustersel.formats.files import PathLike
+from clustersel.formats.motifs import read_patterns
+from clustersel.formats.newick import read_tree
+from clustersel.retention import assembly, paper
+from clustersel.retention.calibrated import Scan, run_scan
+from clustersel.retention.catalogue import Catalogue, Composites, Kmers
+from clustersel.retention.clades import choose_clades
+from clustersel.retention.history import rebuild
+from clustersel.retention.paper_patterns import scan_patterns
+from clustersel.retention.results import write_estimates, write_results
+from clustersel.retention.survey import survey
+from clustersel.sequence.kmers import MAX_K
+from clustersel.store.arrays import Store
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_NAMES_AT_ONCE = 1 << 20
+_PRODUCTS = ("alignment.zarr", "results.zarr", "motifs.tsv", "assembled.tsv", "assembled.meme")
 
 
 def run_retention(
     alignment: PathLike | Sequence[PathLike],
     *,
     output: PathLike,
-    method: Literal["paper"],
     tree: PathLike | None = None,
+    method: Literal["calibrated", "paper"] = "calibrated",
     k: int = 10,
+    motifs: PathLike | None = None,
+    threshold: float = 0.85,
     species: Sequence[str] | None = None,
     reference: str | None = None,
+    genes: PathLike | None = None,
+    upstream: int | None = None,
+    regions: PathLike | None = None,
     rate: float | None = None,
+    mask_repeats: bool = False,
+    both_strands: bool = False,
+    clades: Sequence[str] = (),
+    assemble: bool = True,
+    seed: int = 0,
     gap_filter: Literal["pair", "all"] = "pair",
     **execution: Unpack[Execution],
 ) -> "xr.Dataset":
-    """Estimate the retention coefficient s of every k-mer (Chen et al. 2013).
+    """Estimate the retention coefficient s of every k-mer, or of given motifs (Chen et al. 2013).
+
+    `species`, `reference`, `genes`, `upstream` and `regions` are those of `ingest`.
 
     Args:
         alignment: MAF files, or one store from `ingest`.
         output: The run folder. An interrupted run there is resumed.
-        method: "paper" is the published birth-death estimator.
         tree: A Newick file with branch lengths. A store has its own, which this replaces.
+        method: "calibrated" counts losses on the tree; "paper" is the published estimator.
         k: The motifs' length, from 4 to 12.
-        species: The species to use. The default is all that are aligned.
-        reference: The species that the others are compared with. The default is the first row's.
-        rate: The substitution rate λ. The default is estimated by parsimony.
-        gap_filter: A segment must be 90% aligned in the "pair" compared, or in "all" species.
+        motifs: IUPAC strings, or JASPAR, MEME or TRANSFAC matrices, to scan in place of k-mers.
+        threshold: A matrix holds the words that score this share of the way from worst to best.
+        rate: Substitutions for each unit of branch length. The default is by parsimony.
+        mask_repeats: Leave out the positions that are lower case in the reference.
+        both_strands: Pool each motif with its reverse complement. Not for "paper".
+        clades: Give s within these too: "A,B" or "NAME=A,B", or "all". Not for "paper".
+        assemble: Join the best k-mers into motifs, and test those on held-out regions.
+        seed: Fixes the ancestors that are drawn, and the decoys.
+        gap_filter: For "paper": a segment must be 90% aligned in the "pair", or in "all" species.
 
     Returns:
         results.zarr, along the dimension `motif`.
     """
-    require_choice("--method", method, ["paper"])
+    require_choice("--method", method, ["calibrated", "paper"])
     require_choice("--gap-filter", gap_filter, ["pair", "all"])
     require_range("-k", k, 4, MAX_K)
+    require_range("--threshold", threshold, 0.6, 1)
+    require_range("--seed", seed, 0, 2**62)
     if rate is not None:
         require_range("--rate", rate, 1e-9, 1e6)
-    files, tree_path = as_paths(alignment), None if tree is None else Path(tree)
+    if method == "paper" and (both_strands or clades):
+        raise InputError("--both-strands and --clade are for the default method. Leave them out.")
+    if method != "paper" and gap_filter != "pair":
+        raise InputError("--gap-filter is for --method paper. Leave it out.")
+    request = Request.of(alignment, tree, species, reference, genes, upstream, regions)
+    clades = [clades] if isinstance(clades, str) else list(clades)
+    parameters: dict[str, Any] = {"method": method, "k": k, "threshold": threshold, "rate": rate}
+    parameters |= {"mask_repeats": mask_repeats, "both_strands": both_strands, "clades": clades}
+    parameters |= {"assemble": assemble, "seed": seed, "gap_filter": gap_filter}
     with open_run(
         output,
         "retention",
-        parameters={
-            "method": method,
-            "k": k,
-            "species": species and sorted(species),
-            "reference": reference,
-            "rate": rate,
-            "gap_filter": gap_filter,
-        },
-        inputs={"alignment": files, "tree": tree_path},
-        products=["alignment.zarr", "results.zarr", "motifs.tsv"],
+        parameters=parameters | request.parameters,
+        inputs=request.inputs | {"motifs": Path(motifs) if motifs else None},
+        products=_PRODUCTS,
         execution=execution,
     ) as run:
-        stored = _load_alignment(run, files, tree_path, species, reference)
-        results = Store(run.folder / "results.zarr")
-        found = paper.scan(run, stored, Store(run.work), results, k, rate, gap_filter == "all")
-        run.step("results", partial(_finish, run, stored, results, k, found))
+        patterns = read_patterns(motifs, threshold) if motifs else None
+        catalogue: Catalogue = Kmers(k, both_strands)
+        if patterns:
+            catalogue = Composites.with_decoys(patterns, both_strands, seed)
+        stored = _load_alignment(run, request, mask_repeats)
+        work, results = Store(run.work), Store(run.folder / "results.zarr")
+        masks = choose_clades(stored.tree, clades)
+        surveyed = survey(run, stored, work, rate)
+        if method == "paper":
+            setting = paper.prepare(run, stored, work, results, surveyed, gap_filter == "all")
+            if patterns:
+                scan_patterns(run, setting, results, patterns)
+            else:
+                paper.scan_kmers(run, setting, results, k)
+        else:
+            history = rebuild(run, stored, work, surveyed.rate, seed)
+            whole = Scan(history, catalogue, stored.tree.parents >= 0, Store(run.work / "whole"))
+            parts = {
+                name: Scan(history, catalogue, mask, Store(run.work / f"clade{i}"), f"-clade{i}")
+                for i, (name, mask) in enumerate(masks.items(), 1)
+            }
+            for scan in (whole, *parts.values()):
+                run_scan(run, scan)
+            run.step("estimates", partial(write_estimates, whole, parts, results))
+            if assemble and isinstance(catalogue, Kmers):
+                assembly.assemble(run, whole, catalogue, results, seed)
+        run.step("results", partial(write_results, run, stored, catalogue, results, surveyed))
     return results.dataset()
 
 
-def _load_alignment(
-    run: Run,
-    files: list[Path],
-    tree: Path | None,
-    species: Sequence[str] | None,
-    reference: str | None,
-) -> StoredAlignment:
-    if any(path.is_dir() for path in files):
-        if len(files) > 1:
-            raise InputError("Give one alignment store, or alignment files, but not a mixture.")
-        store = Store(files[0].absolute())
-        return open_alignment(store, species, reference, read_tree(tree) if tree else None)
-    if tree is None:
-        raise InputError(f"{files[0]} needs the tree of its species. Give --tree.")
-    store = Store(run.folder / "alignment.zarr")
-    build_store(run, store, lambda: plan_ingest(files, tree, species, reference))
-    return open_alignment(store)
-
-
-def _finish(
-    run: Run, alignment: StoredAlignment, results: Store, k: int, found: dict[str, Any]
-) -> Written:
-    s, occurrences = results.read(Retention.S), results.read(Retention.OCCURRENCES)
-    order = np.lexsort((-occurrences, -s))  # NaN comes last, and ties stay alphabetical
-    rank = np.empty(len(s), np.int64)
-    rank[order] = np.arange(1, len(s) + 1)
-    rank[np.isnan(s)] = -1
-
-    step = min(_NAMES_AT_ONCE, len(s))
-    written = results.declare(Retention.MOTIF, s.shape, (step,))
-    for start in range(0, len(s), step):
-        names = np.array(kmer_names(np.arange(start, start + step), k), object)
-        written += results.write(Retention.MOTIF, names, start)
-    written += results.put({Retention.RANK: rank, SPECIES: alignment.tree.species})
-
-    def table() -> Iterator[str]:
-        for start in range(0, len(s), step):
-            codes = order[start : start + step]
-            columns = {"rank": rank[codes], "s": s[codes], "occurrences": occurrences[codes]}
-            yield from format_table({"motif": kmer_names(codes, k), **columns}, header=start == 0)
-
-    attributes = {
-        "kind": "retention",
-        "reference": alignment.tree.species[alignment.reference],
-        "tree": format_newick(alignment.tree),
-    }
-    layout = [SPECIES, *variables(Retention), *variables(PaperRetention)]
-    written += results.seal(layout, attributes | found | run.provenance())
-    return written + run.publish("motifs.tsv", table())
+def _load_alignment(run: Run, request: Request, mask_repeats: bool) -> StoredAlignment:
+    if not any(path.is_dir() for path in request.files):
+        store = Store(run.folder / "alignment.zarr")
+        build_store(run, store, request.plan)
+        return open_alignment(store, mask_repeats=mask_repeats)
+    if len(request.files) > 1 or request.genes or request.regions:
+        raise InputError(
+            f"{request.files[0]} is a store, whose regions are fixed. Give it alone, without "
+            "--genes or --regions."
+        )
+    tree = read_tree(request.tree) if request.tree else None
+    return open_alignment(
+        Store(request.files[0]), request.species, request.reference, tree, mask_repeats
+    )

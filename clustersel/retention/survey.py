@@ -8,7 +8,6 @@ import numpy as np
 from clustersel.alignment.stored import StoredAlignment
 from clustersel.engine.run import Run
 from clustersel.errors import InputError
-from clustersel.jit import Floats
 from clustersel.sequence.parsimony import count_parsimony
 from clustersel.store.arrays import Store, Written
 from clustersel.store.layouts import RetentionWork
@@ -18,14 +17,12 @@ from clustersel.store.layouts import RetentionWork
 class Survey:
     substitutions: int
     opportunity: float  # branch length, summed over the columns that each branch joins
-    background: Floats
-
-    @property
-    def rate(self) -> float:
-        return self.substitutions / self.opportunity
+    rate: float
+    background: list[float]
 
 
-def survey(run: Run, alignment: StoredAlignment, work: Store) -> Survey:
+def survey(run: Run, alignment: StoredAlignment, work: Store, rate: float | None) -> Survey:
+    """A given `rate` takes the place of the estimate."""
     width = alignment.shard_width
     parts = range(-(-alignment.positions // width))
     shape = len(parts), 5 + len(alignment.tree.names)
@@ -41,7 +38,9 @@ def survey(run: Run, alignment: StoredAlignment, work: Store) -> Survey:
             "No column of the alignment has bases in two species that the tree sets apart. "
             "Check the alignment and the tree's branch lengths."
         )
-    return Survey(int(substitutions), opportunity, composition / composition.sum())
+    if not (rate := rate or substitutions / opportunity):
+        raise InputError("The alignment has no substitution, so its rate is 0. Give --rate.")
+    return Survey(int(substitutions), opportunity, rate, (composition / composition.sum()).tolist())
 
 
 def _survey_part(alignment: StoredAlignment, work: Store, width: int, part: int) -> Written:

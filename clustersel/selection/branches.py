@@ -6,9 +6,10 @@ from clustersel.jit import Flags, Ints
 from clustersel.selection import rates
 from clustersel.selection.draws import site_keys
 from clustersel.selection.folder import Folder
-from clustersel.selection.pairs import NO_CONTEXT, Pairs
+from clustersel.selection.pairs import Pairs
 from clustersel.selection.settings import CHOSEN, Settings
 from clustersel.sequence.bases import STATE
+from clustersel.sequence.contexts import NO_CONTEXT
 from clustersel.sequence.kmers import kmer_length
 from clustersel.sequence.loci import Texts
 from clustersel.store.arrays import Written

@@ -12,12 +12,12 @@ from clustersel.formats.fasta import read_fasta
 from clustersel.formats.files import PathLike
 from clustersel.jit import Bytes, Ints, kernel
 from clustersel.sequence.bases import STATE, UNKNOWN
+from clustersel.sequence.contexts import fill_contexts
 from clustersel.sequence.sequences import Sequences
 
 MAX_LENGTH = 1_000_000
 
 UNCALLED = 8  # on an ancestor's base: a substitution there could not have been seen
-NO_CONTEXT = 100
 
 _COORDINATES = re.compile(r"(.+):(\d{1,12})-(\d{1,12})(?!\d)|(.+?)_(\d{1,12})_(\d{1,12})(?:_\D|$)")
 
@@ -36,7 +36,7 @@ class Pairs:
 
     @cached_property
     def contexts(self) -> Bytes:
-        """20·left + 5·base + right in the ancestor, or NO_CONTEXT where nothing can be called."""
+        """In the ancestor; NO_CONTEXT where nothing can be called."""
         return _contexts(self.ancestors, self.derived.offsets)
 
 
@@ -44,12 +44,8 @@ class Pairs:
 def _contexts(ancestors: Bytes, offsets: Ints) -> Bytes:
     contexts = np.empty_like(ancestors)
     for site in range(len(offsets) - 1):
-        first, last = offsets[site], offsets[site + 1] - 1
-        for at in range(first, last + 1):
-            left = ancestors[at - 1] & STATE if at > first else UNKNOWN
-            right = ancestors[at + 1] & STATE if at < last else UNKNOWN
-            base = ancestors[at]
-            contexts[at] = 20 * left + 5 * base + right if base < UNKNOWN else NO_CONTEXT
+        span = slice(offsets[site], offsets[site + 1])
+        fill_contexts(ancestors[span], contexts[span])
     return contexts
 
 

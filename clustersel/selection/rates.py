@@ -6,8 +6,9 @@ Tables are indexed as `Pairs.contexts` and `Pairs.changes`, in which 2 is a tran
 import numpy as np
 
 from clustersel.jit import Bytes, Flags, Floats, Ints, kernel
-from clustersel.selection.pairs import NO_CONTEXT, Pairs
+from clustersel.selection.pairs import Pairs
 from clustersel.sequence.bases import UNKNOWN
+from clustersel.sequence.contexts import NO_CONTEXT
 
 _LEFT, _BASE, _RIGHT, _CHANGE = np.indices((5, 4, 5, 4)).reshape(4, NO_CONTEXT, 4)
 _C, _G, _TRANSITION = 1, 2, 2

@@ -12,6 +12,7 @@ from clustersel.formats.files import PathLike
 from clustersel.formats.newick import format_newick
 from clustersel.retention.pipeline import run_retention
 from clustersel.selection.pipeline import run_selection
+from clustersel.simulate.mutation import MAMMALIAN
 from clustersel.simulate.promoters import Promoters, random_tree, simulate_maf
 from clustersel.simulate.sites import Sites, motif_weights, simulate_pairs
 from clustersel.store.arrays import Written
@@ -37,7 +38,6 @@ def run_demo(*, output: PathLike, **execution: Unpack[Execution]) -> xr.Dataset:
             inputs / "promoters.maf",
             tree=inputs / "species.nwk",
             output=run.folder / "retention",
-            method="paper",
             k=8,
             **execution,
         )
@@ -63,7 +63,7 @@ def _simulate(run: Run) -> Written:
     ancestors, derived = simulate_pairs(peaks)
     texts = {
         "species.nwk": [format_newick(tree) + "\n"],
-        "promoters.maf": simulate_maf(Promoters(tree, 2000, 1000, PLANTED)),
+        "promoters.maf": simulate_maf(Promoters(tree, 2000, 1000, PLANTED, mutation=MAMMALIAN)),
         "ancestors.fa": format_fasta(ancestors),
         "derived.fa": format_fasta(derived),
     }

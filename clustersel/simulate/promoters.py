@@ -5,22 +5,31 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from clustersel.jit import Bytes, Floats, Ints, kernel
+from clustersel.jit import Bytes, Floats, kernel
 from clustersel.sequence.bases import GAP, LETTERS, UNALIGNED, encode
 from clustersel.sequence.tree import Tree
+from clustersel.simulate.mutation import UNIFORM, Mutation, mutate
+
+ALU = "TAGCTCACAGCAACCTCAAACT"  # the piece of Alu-J that tops the paper's table
+
+_BURN_IN = 0.3  # lets the root lose its CpGs
 
 
 @dataclass(frozen=True)
 class Promoters:
-    """Branch lengths are substitutions for each site, all equally likely."""
+    """Branch lengths are substitutions for each site outside a CpG."""
 
     tree: Tree  # its first leaf is the reference
     count: int
     length: int
     planted: Mapping[str, float] = field(default_factory=dict)  # each motif's true s
     copies: int = 100  # of each planted motif, in all
-    deletions: float = 0.02  # for each substitution
+    mutation: Mutation = UNIFORM
+    regional: float = 0.0  # the coefficient of variation of the rate, between blocks
+    block: int = 250
+    indels: float = 0.02  # deletions, and as many insertions, for each substitution
     missing: float = 0.1  # the chance that a species lacks a promoter
+    repeat: str = ""  # inserted in every promoter of the last two species
     seed: int = 0
 
 
@@ -45,15 +54,27 @@ def simulate_maf(design: Promoters) -> Iterator[str]:
     leaves, species = tree.leaves, tree.species
     letters = LETTERS.encode().ljust(256)
     holders = {motif: rng.integers(design.count, size=design.copies) for motif in design.planted}
+    rates, distances = design.mutation.rates(), tree.distances_from(species[0])
     yield "##maf version=1 scoring=zero\n"
     for gene in range(design.count):
         root, constraint = rng.integers(4, size=length, dtype=np.uint8), np.ones(length)
+        speeds = np.ones(-(-length // design.block))
+        _mutate_along(root, constraint, speeds * _BURN_IN, design.block, rates, rng)
+        if design.regional:
+            speeds = rng.gamma(design.regional**-2, design.regional**2, len(speeds))
         for motif, s in design.planted.items():
             for start in rng.integers(length - len(motif), size=np.sum(holders[motif] == gene)):
                 root[start : start + len(motif)] = encode(motif)
                 constraint[start : start + len(motif)] = s
-        rows = _evolve(root, constraint, tree.parents, tree.lengths, rng)[leaves]
-        _delete(rows[1:], design.deletions * tree.distances_from(species[0])[1:], rng)
+        nodes = np.tile(root, (len(tree.names), 1))
+        for node in range(len(nodes) - 2, -1, -1):
+            nodes[node] = nodes[tree.parents[node]]
+            _mutate_along(
+                nodes[node], constraint, speeds * tree.lengths[node], design.block, rates, rng
+            )
+        rows = nodes[leaves]
+        _delete(rows, design.indels * distances, rng)
+        rows = _insert(rows, design, distances, rng)
         rows[1:][rng.random(len(rows) - 1) < design.missing] = UNALIGNED
         texts = [row.tobytes().translate(letters).decode() for row in rows]
         start, chrom_size = 2 * length * gene, 2 * length * design.count
@@ -64,21 +85,37 @@ def simulate_maf(design: Promoters) -> Iterator[str]:
         yield "\n"
 
 
+def _insert(rows: Bytes, design: Promoters, distances: Floats, rng: np.random.Generator) -> Bytes:
+    """Columns of one base, each shared by some species; and the repeat's."""
+    n = rng.poisson(design.indels * distances.max() * design.length)
+    held = rng.random((len(rows), n)) * distances.max() < distances[:, None]
+    new = np.where(held, rng.integers(4, size=n), GAP)
+    repeat = np.full((len(rows), len(design.repeat)), GAP)
+    repeat[-2:] = encode(design.repeat)
+    places = rng.integers(1, design.length, size=n + 1).repeat([1] * n + [len(design.repeat)])
+    return np.insert(rows, places, np.hstack([new, repeat]), axis=1)
+
+
 @kernel
-def _evolve(
-    root: Bytes, constraint: Floats, parents: Ints, lengths: Floats, rng: np.random.Generator
-) -> Bytes:
-    """A mutation at a position is kept with chance 1 ÷ its constraint."""
-    nodes = np.empty((len(parents), len(root)), np.uint8)
-    for node in range(len(parents) - 1, -1, -1):
-        source, copy = nodes[parents[node]] if parents[node] >= 0 else root, nodes[node]
-        for at in range(len(root)):
-            copy[at] = source[at]
-        for _ in range(rng.poisson(lengths[node] * len(root))):
-            at = int(rng.random() * len(root))
-            if rng.random() * constraint[at] < 1:
-                nodes[node, at] ^= 1 + int(3 * rng.random())
-    return nodes
+def _mutate_along(
+    bases: Bytes,
+    constraint: Floats,
+    times: Floats,
+    block: int,
+    rates: Floats,
+    rng: np.random.Generator,
+) -> None:
+    """Each block has its own time. A mutation is kept with chance 1 ÷ its position's constraint."""
+    fastest = rates.max()
+    for number in range(len(times)):
+        size = min(block, len(bases) - number * block)
+        for _ in range(rng.poisson(times[number] * size * fastest)):
+            place = rng.random() * size
+            at, draw = number * block + int(place), fastest * (place - int(place))
+            if draw < rates[0, 2] or bases[at] == 1 or bases[at] == 2:
+                change = mutate(bases, at, rates, draw)
+                if change and (constraint[at] == 1 or rng.random() * constraint[at] < 1):
+                    bases[at] ^= change
 
 
 @kernel

@@ -57,10 +57,41 @@ class Spans:
 
 
 class Retention:
-    MOTIF = Variable("motif", ("motif",), str, "every k-mer, in alphabetical order")
-    S = Variable("s", ("motif",), np.float64, "retention coefficient; NaN without data")
+    """The columns of motifs.tsv, in order. Under `--method paper` there are only the first four."""
+
+    MOTIF = Variable("motif", ("motif",), str, "every k-mer, in alphabetical order; or as given")
     RANK = Variable("rank", ("motif",), np.int64, "1 is best; -1 without data")
+    S = Variable("s", ("motif",), np.float64, "retention coefficient; NaN without data")
     OCCURRENCES = Variable("occurrences", ("motif",), np.int64, "in the reference")
+    S_LOW = Variable("s_low", ("motif",), np.float64, "the lower end of the 95% interval")
+    S_HIGH = Variable("s_high", ("motif",), np.float64, "the upper end of the 95% interval")
+    P = Variable("p", ("motif",), np.float64, "one-sided, for s > 1")
+    Q = Variable("q", ("motif",), np.float64, "Benjamini-Hochberg")
+    LOSSES = Variable("losses", ("motif",), np.int64, "on all branches")
+    EXPECTED = Variable("expected_losses", ("motif",), np.float64, "if s were 1")
+    GAINS = Variable("gains", ("motif",), np.int64, "on all branches")
+    CONSENSUS = Variable("consensus", ("motif",), str, "of a composite motif, in IUPAC letters")
+
+
+class Clades:
+    CLADE = Variable("clade", ("clade",), str, "as --clade names it")
+    S = Variable("clade_s", ("clade", "motif"), np.float64, "from the clade's branches alone")
+    P = Variable("clade_p", ("clade", "motif"), np.float64, "one-sided, for s > 1 in the clade")
+
+
+class Assembled:
+    """The columns of assembled.tsv, after "assembled_"."""
+
+    MOTIF = Variable("assembled_motif", ("assembled",), str, "in IUPAC letters")
+    BLOCK = Variable("assembled_block", ("assembled",), str, "the seed, extended by other k-mers")
+    SEED = Variable("assembled_seed", ("assembled",), str, "its best k-mer")
+    KMERS = Variable("assembled_kmers", ("assembled",), np.int64, "the top k-mers that it explains")
+    S = Variable("assembled_s", ("assembled",), np.float64, "on the held-out regions")
+    S_LOW = Variable("assembled_s_low", ("assembled",), np.float64, "on the held-out regions")
+    S_HIGH = Variable("assembled_s_high", ("assembled",), np.float64, "on the held-out regions")
+    P = Variable("assembled_p", ("assembled",), np.float64, "on the held-out regions")
+    Q = Variable("assembled_q", ("assembled",), np.float64, "among the assembled motifs")
+    OCCURRENCES = Variable("assembled_occurrences", ("assembled",), np.int64, "in those regions")
 
 
 class PaperRetention:
@@ -72,6 +103,12 @@ class PaperRetention:
         ("species", "motif", "change"),
         np.uint32,
         "segments with at most one occurrence in the reference and in the species",
+    )
+    CELLS = Variable(
+        "cells",
+        ("species", "motif", "in_reference", "in_species"),
+        np.int64,
+        "for composite motifs: segments by their occurrences in the reference and the species",
     )
     FIELD = Variable("field", ("field",), str, "the columns of `multiple_counts`")
     MULTIPLE_COUNTS = Variable(
@@ -86,6 +123,20 @@ class RetentionWork:
     TALLIES = Variable("tallies", ("part", "tally"), np.int64, "substitutions, bases, columns")
     PASSES = Variable("passes", ("segment",), np.bool_, "few enough gaps in every species")
     MULTIPLE = Variable("multiple", ("entry", "field"), np.int64, "one species' multiple counts")
+    ANCESTORS = Variable("ancestors", ("node", "position"), np.uint8, "inner nodes, in postorder")
+    CHANGES = Variable(
+        "changes", ("part", "branch", "chained", "context", "change"), np.int64, "columns"
+    )
+    CHANCES = Variable("chances", ("branch", "chained", "context", "change"), np.float64, "neutral")
+
+
+class Tally:
+    """Work: one calibrated scan."""
+
+    PART = Variable("part", ("motif", "total"), np.float32, "scratch: the totals of one part")
+    TOTALS = Variable("totals", ("half", "motif", "total"), np.float64, "by half of the regions")
+    BASELINE = Variable("baseline", ("term",), np.float64, "the slopes of log θ, the scatter and τ")
+    ESTIMATES = Variable("estimates", ("estimate", "motif"), np.float64, "s, P and so on")
 
 
 class Weights:

@@ -63,7 +63,7 @@ def stored_regions(store):
 
 def parsimony(tree, column):
     """Sankoff's algorithm, and the length of the tree that joins the leaves with a base."""
-    letters = dict(zip(tree.leaves.tolist(), column, strict=True))
+    letters = dict(zip(tree.leaves.tolist(), (cell[-1] for cell in column), strict=True))
     costs = [dict.fromkeys("ACGT", 0) for _ in tree.names]
     below = [0] * len(tree.names)
     for node, parent in enumerate(tree.parents):

@@ -1,0 +1,106 @@
+"""Transcripts from GTF, GFF2, GFF3, genePred or BED, and the promoters upstream of them."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from urllib.parse import unquote
+
+import numpy as np
+
+from clustersel.errors import InputError, quote
+from clustersel.formats.bed import parse_span
+from clustersel.formats.files import PathLike, read_lines
+from clustersel.sequence.loci import Loci
+
+Row = tuple[int, list[str]]
+Transcript = tuple[str, int, int, str, str, int]  # chromosome, start, end, name, strand, line
+
+_PARTS = {"exon", "CDS", "five_prime_UTR", "5UTR", "five_prime_utr"}
+_STRANDS = ("+", "-", ".", "?")
+_ATTRIBUTE = re.compile(r'(\w+)[ =]+("[^"]*"|[^;]*)')
+
+
+def read_promoters(path: PathLike, upstream: int) -> Loci:
+    """The bases before each transcript's start, on its strand, as far as the chromosome's start."""
+    rows = _rows(path)
+    first = next(rows, None)
+    if first is None:
+        raise InputError(f"{path} holds no genes. Give GTF, GFF3, genePred or BED.")
+    is_gff = len(first[1]) >= 9 and first[1][6] in _STRANDS and first[1][3].isdecimal()
+    transcripts = list((_gff if is_gff else _table)(path, itertools.chain([first], rows)))
+    if not transcripts:
+        raise InputError(f"{path} has no gene, transcript, exon or CDS. Give a gene annotation.")
+    for *_, name, strand, line in transcripts:
+        if strand not in ("+", "-"):
+            raise InputError(
+                f'{path} line {line}: {quote(name)} has no strand, so no promoter. Give it "+" or '
+                '"-", or remove it.'
+            )
+    chroms, starts, ends, names, strands, _ = map(np.array, zip(*transcripts, strict=True))
+    minus = strands == "-"
+    firsts = np.where(minus, ends, np.maximum(starts - upstream, 0))
+    return Loci.of(
+        chroms.tolist(), firsts, np.where(minus, ends + upstream, starts), names.tolist(), minus
+    )
+
+
+def _rows(path: PathLike) -> Iterator[Row]:
+    for line, text in read_lines(path):
+        if text[0] == ">":  # GFF3's sequences
+            return
+        fields = (
+            [field.strip() for field in text.split("\t")] if "\t" in text else text.split(None, 8)
+        )
+        is_header = not any(field.isdecimal() for field in fields)
+        if fields[0].split(" ")[0] not in ("track", "browser") and not (is_header and line <= 2):
+            yield line, fields
+
+
+def _table(path: PathLike, rows: Iterable[Row]) -> Iterator[Transcript]:
+    """genePred has the strand third, or fourth after a bin or a gene's name. BED has it sixth."""
+    for line, fields in rows:
+        fields = [*fields, *[""] * 6]
+        is_bed = fields[1].isdecimal() and fields[2].isdecimal() and fields[3] not in ("+", "-")
+        at = next((i for i in (2, 3) if fields[i] in _STRANDS and not is_bed), None)
+        if at is None:
+            chrom, start, end, name, _, strand = fields[:6]
+        else:
+            name, chrom, strand, start, end = fields[at - 2 : at + 3]
+        yield chrom, *parse_span(path, line, start, end), name, strand, line
+
+
+def _gff(path: PathLike, rows: Iterable[Row]) -> list[Transcript]:
+    """A transcript spans its own line and its parts. A gene counts only if it has no transcript."""
+    spans: dict[tuple[str, str, str], Transcript] = {}
+    genes, has_children = {}, set()
+    for line, fields in rows:
+        if len(fields) < 9:
+            raise InputError(f"{path} line {line}: a GTF or GFF line has nine fields. Mend it.")
+        chrom, _, kind, start, end, _, strand, _, text = fields[:9]
+        is_gene = kind == "gene"
+        if not (is_gene or kind in _PARTS or kind.endswith(("RNA", "transcript"))):
+            continue
+        first, last = parse_span(path, line, start, end)
+        tags = {key: value.strip('" ') for key, value in _ATTRIBUTE.findall(text)}
+        own = tags.get("ID") or tags.get("gene_id") or tags.get("name")
+        if is_gene:
+            genes[own] = chrom, first - 1, last, _clean(own or f"line{line}"), strand, line
+            continue
+        has_children.update([tags.get("gene_id"), *tags.get("Parent", "").split(",")])
+        owners = (
+            (tags.get("Parent") if kind in _PARTS else tags.get("ID"))
+            or tags.get("transcript_id")
+            or own
+        )
+        if not owners:
+            raise InputError(
+                f"{path} line {line}: this {kind} has no transcript_id, Parent or ID. Add one."
+            )
+        for name in map(_clean, owners.split(",")):
+            _, a, b, *_ = spans.get((chrom, strand, name), (chrom, first - 1, last))
+            spans[chrom, strand, name] = chrom, min(a, first - 1), max(b, last), name, strand, line
+    return [*spans.values(), *(gene for name, gene in genes.items() if name not in has_children)]
+
+
+def _clean(identifier: str) -> str:
+    return re.sub(r"^(transcript:|gene:|rna-|gene-)", "", unquote(identifier))

@@ -1,0 +1,170 @@
+"""Counting every k-mer's losses on the tree's branches, beside the losses that neutrality expects.
+
+A trial is a branch on which the parent holds the motif and the child's window is whole. Its
+hazard H is the local rate times −log of the chance that no base of the window changes. An
+occurrence that overlaps an earlier one of the same motif is no trial. A life is one occurrence,
+from the node where it appears through all the descendants that keep it.
+"""
+
+import numpy as np
+
+from clustersel.jit import Bytes, Flags, Floats, Ints, kernel
+from clustersel.retention.stretches import Stretch, local_rate
+from clustersel.sequence.bases import INSERTION, UNKNOWN
+
+# The totals of a motif: losses, Σ P(loss), Σ H, and Σ (losses − Σ P(loss))² over its lives.
+LOSSES, EXPECTED, HAZARD, SCATTER, GAINS, OCCURRENCES = range(6)
+N_TOTALS = 6
+
+MAX_HAZARD = 5.0
+
+_BROKEN, _OVERLAPS = 1 << 30, 1 << 29  # flags above a code
+_CODE = _OVERLAPS - 1
+
+
+@kernel
+def loss_chance(hazard: np.float32) -> np.float32:
+    """1 − e^−H, to 0.1%, in a form that is SIMD."""
+    one = np.float32(1)
+    series = one + hazard * np.float32(1 / 4) * (one + hazard * np.float32(1 / 5))
+    series = one + hazard * np.float32(1 / 2) * (one + hazard * np.float32(1 / 3) * series)
+    return hazard * series / (one + hazard * series)
+
+
+@kernel
+def count_losses(
+    stretch: Stretch,
+    parents: Ints,
+    counted: Flags,
+    hazards: Floats,
+    reference: int,
+    k: int,
+    sums: Floats,
+    counts: Ints,
+) -> None:
+    """Add to each k-mer's first four totals in `sums`, and its last two in `counts`.
+
+    `hazards` is by branch; for a window's first base or a later one; and by context.
+    """
+    bases, contexts, observed, expected, first, stop = stretch
+    n = min(stop, bases.shape[1] - k + 1) - first
+    if n <= 0:
+        return
+    rates = np.empty(n, np.float32)
+    for i in range(n):
+        rates[i] = local_rate(observed, expected, first + i, first + i + k)
+    lead = min(first, k - 1)
+    codes, lives = (
+        np.empty((len(parents), lead + n), np.int32),
+        np.empty((len(parents), 3, n), np.float32),
+    )
+    is_inner = np.zeros(len(parents), np.bool_)
+    hazard, ended = np.empty(n + k, np.float32), np.empty(n, np.uint8)
+    spare, places = np.empty(n + k, np.float32), np.empty(n + 1, np.uint32)
+    for node in range(len(parents)):
+        parent = parents[node]
+        if not is_inner[node]:
+            _code_windows(bases[node, first - lead :], k, codes[node])
+        own = codes[node, lead:]
+        if node == reference:
+            for code in own:
+                if code < _BROKEN:
+                    counts[1, code & _CODE] += 1
+        if parent < 0:
+            ended[:] = 1
+        else:
+            if not is_inner[parent]:
+                is_inner[parent] = True
+                _code_windows(bases[parent, first - lead :], k, codes[parent])
+                lives[parent] = 0
+            above = codes[parent, lead:]
+            if counted[node]:
+                _sum_hazards(contexts[parent, first:], hazards[node], k, spare, hazard[:n])
+                _add_trials(above, own, hazard, rates, lives[parent])
+                for i in range(n):
+                    ended[i] = (
+                        (above[i] < _BROKEN) & (own[i] < _OVERLAPS) & (above[i] & _CODE != own[i])
+                    )
+                for j in range(_pack(ended, places)):
+                    counts[0, np.uint32(own[places[j]])] += 1
+            if is_inner[node]:
+                _hand_up(above, own, lives[node], lives[parent], ended)
+        if is_inner[node]:
+            _close_lives(own, lives[node], ended, places, sums)
+
+
+@kernel
+def _code_windows(bases: Bytes, k: int, codes: Ints) -> None:
+    for i in range(len(codes)):
+        codes[i] = bases[i] & 3 | (_BROKEN if bases[i] & UNKNOWN else 0)
+    for shift in range(1, k):
+        later = bases[shift:]
+        for i in range(len(codes)):
+            code = np.int32((codes[i] & _CODE) << 2 | codes[i] & _BROKEN | later[i] & 3)
+            codes[i] = code | np.int32(_BROKEN if later[i] & (UNKNOWN | INSERTION) else 0)
+    repeated = np.zeros(len(codes), np.int32)
+    for shift in range(1, min(k, len(codes))):
+        later, flags = codes[shift:], repeated[shift:]
+        for i in range(len(later)):
+            flags[i] |= np.int32(_OVERLAPS if later[i] == codes[i] else 0)
+    for i in range(len(codes)):
+        codes[i] |= repeated[i]
+
+
+@kernel
+def _sum_hazards(contexts: Bytes, hazards: Floats, k: int, chained: Floats, out: Floats) -> None:
+    for i in range(len(out) + k - 1):
+        chained[i] = hazards[1, contexts[i]]
+    for i in range(len(out)):
+        out[i] = hazards[0, contexts[i]]
+    for shift in range(1, k):
+        later = chained[shift:]
+        for i in range(len(out)):
+            out[i] += later[i]
+
+
+@kernel
+def _add_trials(above: Ints, own: Ints, hazards: Floats, rates: Floats, life: Floats) -> None:
+    losses, expected, total = life[LOSSES], life[EXPECTED], life[HAZARD]
+    for i in range(len(own)):
+        trial = np.float32((above[i] < _OVERLAPS) & (own[i] < _BROKEN))
+        hazard = min(hazards[i] * rates[i], np.float32(MAX_HAZARD)) * trial
+        losses[i] += trial * np.float32(own[i] & _CODE != above[i])
+        hazards[i] = hazard
+    for i in range(len(own)):
+        expected[i] += loss_chance(hazards[i])
+        total[i] += hazards[i]
+
+
+@kernel
+def _hand_up(above: Ints, own: Ints, life: Floats, parents_life: Floats, ended: Bytes) -> None:
+    """A life that the child inherited is part of the parent's. Any other ends here."""
+    for i in range(len(own)):
+        ended[i] = (above[i] ^ own[i]) & ~_OVERLAPS != 0
+    for field in range(3):
+        source, target = life[field], parents_life[field]
+        for i in range(len(own)):
+            target[i] += source[i] * np.float32(ended[i] == 0)
+
+
+@kernel
+def _close_lives(codes: Ints, life: Floats, ended: Bytes, places: Ints, sums: Floats) -> None:
+    for i in range(len(codes)):
+        ended[i] &= life[HAZARD, i] > 0
+    for j in range(_pack(ended, places)):
+        i = places[j]
+        code, losses, expected = np.uint32(codes[i] & _CODE), life[LOSSES, i], life[EXPECTED, i]
+        sums[code, LOSSES] += losses
+        sums[code, EXPECTED] += expected
+        sums[code, HAZARD] += life[HAZARD, i]
+        sums[code, SCATTER] += (losses - expected) * (losses - expected)
+
+
+@kernel
+def _pack(flags: Bytes, places: Ints) -> int:
+    """List the flagged places, so that the loop over them has no branch to mispredict."""
+    n = 0
+    for i in range(len(flags)):
+        places[np.uint64(n)] = i
+        n += flags[i]
+    return n

@@ -1,0 +1,147 @@
+"""Motifs that stand for many words, and a search for thousands of them at once.
+
+A pattern gives each base at each position a whole-number cost, and holds the words whose costs
+sum to its budget or less. An IUPAC string has the budget 0; a matrix has BUDGET.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from clustersel.jit import Bytes, Floats, Ints, inline_kernel, kernel
+from clustersel.sequence.bases import INSERTION, STATE, UNKNOWN
+from clustersel.sequence.sequences import offsets_of
+
+IUPAC = "-ACMGRSVTWYHKDBN"  # a letter's index has one bit for each of A, C, G and T
+BUDGET = 63
+MAX_WIDTH = 64
+
+_SEED = 8  # positions
+
+
+@dataclass(frozen=True)
+class Pattern:
+    name: str
+    costs: Ints  # by position and base
+    budget: int
+
+    @classmethod
+    def of_iupac(cls, name: str, letters: str) -> "Pattern":
+        masks = np.array([IUPAC.index(letter) for letter in letters])
+        return cls(name, 1 - (masks[:, None] >> np.arange(4) & 1), 0)
+
+    @classmethod
+    def of_matrix(cls, name: str, counts: Floats, threshold: float) -> "Pattern":
+        """The words that score at least this share of the way from the matrix's worst log-odds to
+        its best. Each column gets 1% of pseudocounts."""
+        scores = np.log(counts / counts.sum(axis=1, keepdims=True) + 0.0025)
+        deficits = scores.max(axis=1, keepdims=True) - scores
+        allowed = max((1 - threshold) * deficits.max(axis=1).sum(), 1e-9)
+        return cls(
+            name, np.minimum(np.rint(BUDGET * deficits / allowed), BUDGET + 1).astype(int), BUDGET
+        )
+
+    def __len__(self) -> int:
+        return len(self.costs)
+
+    @property
+    def consensus(self) -> str:
+        """The IUPAC letters of the bases that cost at most a tenth of the budget."""
+        return "".join(IUPAC[mask] for mask in (self.costs <= self.budget // 10) @ [1, 2, 4, 8])
+
+    def other_strand(self) -> "Pattern":
+        return Pattern(self.name, self.costs[::-1, ::-1], self.budget)
+
+    def words_by_base(self) -> Floats:
+        """How many of its words have each base at each position."""
+        tables = []
+        for position, costs in enumerate(self.costs):
+            ways = np.ones(1)
+            for other in np.delete(self.costs, position, axis=0):
+                ways = np.convolve(ways, np.bincount(other))[: self.budget + 1]
+            tables.append([ways[: max(self.budget - cost + 1, 0)].sum() for cost in costs])
+        return np.array(tables)
+
+
+class Index(NamedTuple):
+    """Patterns as arrays, and for every word of _SEED bases the patterns that it may be part of."""
+
+    costs: Bytes  # by pattern, position and state
+    widths: Ints
+    budgets: Ints
+    motifs: Ints  # the motif that each pattern is a strand of
+    anchors: Ints  # where in each pattern its seed ends
+    edges: Ints  # of each seed's run in `candidates`
+    candidates: Ints
+
+
+def index_patterns(motifs: Sequence[Pattern], both_strands: bool = False) -> Index:
+    owned = [
+        (number, strand)
+        for number, motif in enumerate(motifs)
+        for strand in (motif, motif.other_strand())[: 1 + both_strands]
+    ]
+    costs = np.full((len(owned), max(map(len, motifs)), STATE + 1), BUDGET + 1, np.uint8)
+    anchors, seeds = [], []
+    for row, (_, pattern) in zip(costs, owned, strict=True):
+        row[: len(pattern), :4] = pattern.costs
+        padded = np.vstack([np.zeros((max(_SEED - len(pattern), 0), 4), int), pattern.costs])
+        strictness = -np.log(np.exp(-4 * padded / (pattern.budget + 0.2)).sum(axis=1))
+        first = int(np.argmax(np.convolve(strictness, np.ones(_SEED), "valid")))
+        totals = np.zeros(1, np.int16)
+        for column in padded[first : first + _SEED].astype(np.int16):
+            totals = (totals[:, None] + column).ravel()
+        seeds.append(np.flatnonzero(totals <= pattern.budget))
+        anchors.append(min(first + _SEED, len(pattern)) - 1)
+    codes = np.concatenate(seeds)
+    owners = np.repeat(np.arange(len(owned), dtype=np.uint32), list(map(len, seeds)))
+    return Index(
+        costs,
+        np.array([len(pattern) for _, pattern in owned]),
+        np.array([pattern.budget for _, pattern in owned]),
+        np.array([number for number, _ in owned]),
+        np.array(anchors),
+        offsets_of(np.bincount(codes, minlength=4**_SEED)).astype(np.uint32),
+        owners[np.argsort(codes, kind="stable")],
+    )
+
+
+@kernel
+def find_hits(bases: Bytes, index: Index) -> Ints:
+    """The start and the pattern of each occurrence with no gap, insertion or unknown base. One
+    pattern's occurrences come from left to right."""
+    costs, widths, budgets, _, anchors, edges, candidates = index
+    seeds, places = np.empty(len(bases), np.uint16), np.empty(len(bases) + 1, np.uint32)
+    seed = n_places = n_candidates = 0
+    for at in range(len(bases)):
+        seed = (seed << 2 | bases[at] & 3) & 4**_SEED - 1
+        count = np.int64(edges[np.uint64(seed + 1)] - edges[np.uint64(seed)]) * (
+            bases[at] & STATE < UNKNOWN
+        )
+        seeds[at], places[np.uint64(n_places)] = seed, at
+        n_places += count > 0
+        n_candidates += count
+    hits = np.empty((n_candidates, 2), np.int32)
+    n = 0
+    for place in places[:n_places]:
+        for c in range(edges[seeds[place]], edges[np.uint32(seeds[place] + 1)]):
+            pattern = candidates[c]
+            start = place - anchors[pattern]
+            if start >= 0 and start + widths[pattern] <= len(bases):
+                hits[n, 0], hits[n, 1] = start, pattern
+                n += cost_at(bases, start, costs, pattern, widths[pattern])[0] <= budgets[pattern]
+    return hits[:n].copy()
+
+
+@inline_kernel
+def cost_at(bases: Bytes, start: int, costs: Bytes, pattern: int, width: int) -> tuple[int, bool]:
+    """The cost of a window, which passes every budget if it is broken, and whether it is whole."""
+    total, seen = 0, bases[np.uint64(start)] & UNKNOWN
+    for i in range(width):
+        base = bases[np.uint64(start + i)]
+        total += costs[np.uint64(pattern), i, base & STATE]
+        seen |= base if i else 0
+    whole = seen & (UNKNOWN | INSERTION) == 0
+    return total if whole else BUDGET + 1, whole

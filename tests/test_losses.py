@@ -1,0 +1,188 @@
+"""The kernels of the default scan, against trial-by-trial twins."""
+
+import itertools
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import chisquare
+from twins import losses as twin
+from twins.gkm import all_kmers
+
+from clustersel import ingest
+from clustersel.alignment.stored import open_alignment
+from clustersel.formats.newick import format_newick, parse_newick
+from clustersel.retention import evidence, stretches
+from clustersel.retention.catalogue import Branches, Composites, Kmers
+from clustersel.retention.history import History, _count_changes
+from clustersel.retention.losses import EXPECTED, GAINS, HAZARD, LOSSES, SCATTER
+from clustersel.sequence.ancestors import branch_probabilities, draw_ancestors
+from clustersel.sequence.bases import encode
+from clustersel.sequence.patterns import Pattern, find_hits, index_patterns
+from clustersel.simulate.promoters import Promoters, random_tree, simulate_maf
+from clustersel.store.arrays import Store
+from clustersel.store.layouts import RetentionWork
+
+TREE = parse_newick("((a:0.1,b:0.3):0.1,(c:0.2,d:0.1,e:0.4):0.2);", "tree")
+ROWS = np.array([0, 1, -1, 2, 3, 4, -2, -3])
+
+
+def draw(columns):
+    leaves = np.array([encode("".join(row)) for row in zip(*columns, strict=True)])
+    inner, keys = np.empty((3, len(columns)), np.uint8), np.arange(len(columns), dtype=np.uint32)
+    draw_ancestors(leaves, TREE.parents, ROWS, branch_probabilities(TREE.lengths), keys, inner)
+    return inner
+
+
+@pytest.mark.parametrize("column", ["ACAGT", "A-CNC"])
+def test_ancestors_follow_their_posterior(column):
+    chances, weights = branch_probabilities(TREE.lengths), []
+    states = list(itertools.product(range(4), repeat=3))
+    for inner in states:
+        nodes = [inner[~row] if row < 0 else encode(column)[row] for row in ROWS]
+        changes = {n: nodes[n] ^ nodes[p] for n, p in enumerate(TREE.parents[:-1]) if nodes[n] < 4}
+        weights.append(
+            np.prod([chances[n, [0, 2, 1, 2][x]] for n, x in changes.items()], dtype=float)
+        )
+    seen = Counter(map(tuple, draw([column] * 300_000).T.tolist()))
+    expected = 300_000 * np.array(weights) / sum(weights)
+    assert chisquare([seen[state] for state in states], expected).pvalue > 0.001
+
+
+def test_only_nodes_that_join_leaves_with_bases_are_drawn():
+    assert (draw(["AA...", "A....", "A.A..", "..A.A", "....."]) < 4).T.tolist() == [
+        *([1, 0, 0], [0, 0, 0], [1, 1, 1], [0, 1, 0], [0, 0, 0])
+    ]
+
+
+@pytest.fixture(scope="module")
+def history(tmp_path_factory):
+    """Two regions, with made-up ancestors and rates."""
+    folder, tree, rng = (
+        tmp_path_factory.mktemp("history"),
+        random_tree(4, 0.1),
+        np.random.default_rng(0),
+    )
+    design = Promoters(tree, 2, 400, {"AAAAAAA": 3, "CACACACA": 3}, copies=5, indels=0.3, missing=0)
+    (folder / "a.maf").write_text("".join(simulate_maf(design)))
+    (folder / "t.nwk").write_text(format_newick(tree))
+    ingest(folder / "a.maf", tree=folder / "t.nwk", output=folder / "store")
+    history = History(open_alignment(Store(folder / "store")), Store(folder / "work"))
+    inner = np.minimum(history.alignment.read(0, 800)[[0, 2, 1]] & 7, 4)
+    history.work.put({RetentionWork.ANCESTORS: inner})
+    chances = rng.uniform(0, 0.05, (7, 2, 101, 4))
+    chances[..., 0], chances[:, :, 100] = chances[..., 1:].sum(axis=-1), 0
+    return history, chances
+
+
+def counted(history, chances, catalogue):
+    parents = history.alignment.tree.parents
+    branches = Branches(parents, parents >= 0, chances, 0)
+    return catalogue.count(stretches.read_stretches(history, chances, slice(None)), branches)
+
+
+def assert_equal_to_twin(found, names, history, chances, width, motifs_of, chance_kept):
+    leaves, inner = history.read(0, 800)
+    rows = np.array([leaves[row] if row >= 0 else inner[~row] for row in history.rows])
+    expected = np.zeros((len(names), 4))
+    for region in (rows[:, :400].tolist(), rows[:, 400:].tolist()):
+        by_name = twin.totals(
+            region, history.alignment.tree.parents, chances, width, motifs_of, chance_kept
+        )
+        expected += [by_name[name] for name in names]
+    assert expected.sum(axis=0).min() > 10
+    assert found[:, [LOSSES, GAINS]].tolist() == expected[:, [0, 3]].tolist()
+    assert found[:, [EXPECTED, HAZARD]] == pytest.approx(expected[:, 1:3], rel=2e-3)
+
+
+def test_kmer_totals_equal_the_twin(history, monkeypatch):
+    monkeypatch.setattr(stretches, "_LENGTH", 150)
+
+    def chance_kept(_motif, _word, columns):
+        return np.prod([1 - column[min(i, 1), 0] for i, column in enumerate(columns)])
+
+    found = counted(*history, Kmers(4))
+    assert_equal_to_twin(found, all_kmers(4), *history, 4, lambda word: {word}, chance_kept)
+    words = [Pattern.of_iupac(word, word) for word in all_kmers(4)]
+    others = np.arange(6) != SCATTER
+    assert counted(*history, Composites(words, 256, False))[:, others] == pytest.approx(
+        found[:, others], rel=1e-4
+    )
+
+
+def test_a_change_inside_a_composite_motif_is_no_loss(history):
+    matrix = np.random.default_rng(1).dirichlet([0.5] * 4, 4)
+    patterns = [Pattern.of_iupac("gapped", "RNNC"), Pattern.of_matrix("matrix", matrix, 0.8)]
+    members = {
+        p.name: [w for w in all_kmers(4) if p.costs[range(4), encode(w)].sum() <= p.budget]
+        for p in patterns
+    }
+
+    def chance_kept(motif, word, columns):
+        pattern = next(p for p in patterns if p.name == motif)
+        total = 0.0
+        for member in members[motif]:
+            chance, chained = 1.0, 0
+            for costs, old, new, column in zip(
+                pattern.costs, encode(word), encode(member), columns, strict=True
+            ):
+                chance *= column[chained, old ^ new] if old != new else 1 - column[chained, 0]
+                chained = int(np.delete(costs, old).min() > pattern.budget // 4)
+            total += chance
+        return total
+
+    def motifs_of(word):
+        return {name for name, words in members.items() if word in words}
+
+    found = counted(*history, Composites(patterns, 2, False))
+    assert_equal_to_twin(found, list(members), *history, 4, motifs_of, chance_kept)
+
+
+def test_changes_are_tallied_by_context(history):
+    history, _ = history
+    (leaves, inner), parents = history.read(0, 400), history.alignment.tree.parents
+    counts = _count_changes(leaves, inner, parents, history.rows, np.array([0, 400]))
+    rows = [(leaves[row] if row >= 0 else inner[~row]).tolist() for row in history.rows]
+    expected = np.zeros_like(counts)
+    for node, i in itertools.product(range(6), range(400)):
+        old, new = rows[parents[node]], [base & 7 for base in rows[node]]
+        if max(old[i], new[i]) < 4:
+            calm = i > 0 and old[i - 1] == new[i - 1] < 4
+            expected[node, : 1 + calm, twin.context(old, i), old[i] ^ new[i]] += 1
+    assert np.array_equal(counts, expected)
+
+
+@given(st.text("AAACCGTN", max_size=150), st.integers(0, 99), st.integers(1, 14), st.booleans())
+def test_the_search_finds_every_word_of_a_pattern(text, seed, width, both_strands):
+    rng = np.random.default_rng(seed)
+    patterns = [
+        Pattern.of_matrix("matrix", rng.dirichlet([3, 1, 1, 1], width), 0.6),
+        Pattern.of_iupac("letters", "".join(rng.choice(list("AMNNNV"), width + 3))),
+    ]
+    strands = [s for p in patterns for s in (p, p.other_strand())[: 1 + both_strands]]
+    expected = [
+        (start, number)
+        for start in range(len(text))
+        for number, pattern in enumerate(strands)
+        for word in [twin.window(encode(text).tolist(), start, len(pattern))]
+        if word and pattern.costs[range(len(word)), encode(word)].sum() <= pattern.budget
+    ]
+    hits = find_hits(encode(text).copy(), index_patterns(patterns, both_strands))
+    assert sorted(map(tuple, hits.tolist())) == expected
+
+
+@pytest.mark.parametrize("s", [0.8, 1, 4])
+def test_intervals_cover_the_true_s(s):
+    rng = np.random.default_rng(0)
+    hazards = rng.gamma(2, 0.25, (3000, 400))
+    chances, lost = -np.expm1(-hazards), rng.random(hazards.shape) < -np.expm1(-hazards / s)
+    totals = np.column_stack(
+        [x.sum(axis=1) for x in (lost, chances, hazards, chances * (1 - chances))]
+    )
+    found = evidence.estimate(totals, np.ones((1, 3000)), evidence.Baseline(np.zeros(1), 1.0, 0.0))
+    assert np.median(found["s"]) == pytest.approx(s, rel=0.05)
+    assert 0.92 < np.mean((found["s_low"] < s) & (s < found["s_high"])) < 0.98
+    if s == 1:
+        assert 0.03 < np.mean(found["p"] < 0.05) < 0.07
