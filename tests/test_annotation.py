@@ -65,7 +65,8 @@ def test_bad_gene_files_are_named(write, text, message):
 def test_the_public_gene_files(data):
     folder = data / "annotation"
     bed, gtf = (promoters(folder / f"hg19.chr21.refseq.{form}.gz") for form in ("bed12", "gtf"))
-    assert {promoter[1:] for promoter in bed} == {promoter[1:] for promoter in gtf}
+    # The files are of two RefSeq releases, between which two transcripts moved.
+    assert {promoter[0] for promoter in bed - gtf} == {"NM_004571", "NM_058180"}
     assert len(promoters(folder / "GRCh38.86.chr7.gff3.gz")) > 9000
     assert len(promoters(folder / "refSeq.genePredExt.gp")) == len(
         (folder / "refSeq.genePredExt.gp").read_text().splitlines()

@@ -86,6 +86,7 @@ class _Curvature:
         self.low, self.high, self.total = low, high, total
         self.sigma, self.shift = 2.0, 0.0
         self.rows = np.ascontiguousarray(np.vstack([np.ones(len(low)), phi]))
+        self.diagonal = np.sum(phi**2, axis=0)
         self.free = np.zeros(len(low), bool)
         self.gram = np.zeros((len(self.rows),) * 2)  # of the rows, over the free variables
 
@@ -94,7 +95,10 @@ class _Curvature:
         phi = self.rows[1:]
         residual = response - combine_rows(dot_rows(phi, step), phi)
         curvature = dot(step, residual)
-        if len(phi) < _RANK and dot(residual, residual) > _LARGE * curvature > 0:
+        large = len(phi) < _RANK and dot(residual, residual) > _LARGE * curvature > 0
+        # Rows that were learned on other variables can make a new one outgrow K's diagonal.
+        if large and np.max(self.diagonal + residual**2 / curvature) < 1.5:
+            self.diagonal += residual**2 / curvature
             self.rows = np.vstack([self.rows, residual / np.sqrt(curvature)])
             self.gram = np.pad(self.gram, (0, 1))
             self.gram[-1] = self.gram[:, -1] = dot_rows(self.rows, self.rows[-1] * self.free)
