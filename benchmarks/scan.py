@@ -34,7 +34,8 @@ def calibration(run):
     table = xr.open_zarr(run / "results.zarr")[
         ["s", "p", "q", "rank", "occurrences"]
     ].to_dataframe()
-    neutral = table.drop(list(PLANTED))
+    ends = (f"^{motif[2:]}|{motif[:-2]}$|{motif[1:-1]}" for motif in PLANTED)
+    neutral = table[~table.index.str.contains("|".join(ends))]  # nor shifted by a base or two
     seen = neutral[neutral["occurrences"] >= 20]
     medians = seen.groupby(seen.index.str.contains("CG"))["s"].median()
     print(f"  median s: {medians[True]:.3f} with a CpG, {medians[False]:.3f} without")

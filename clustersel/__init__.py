@@ -10,7 +10,9 @@ from clustersel.errors import ClusterselError, InputError
 
 if TYPE_CHECKING:
     from clustersel.alignment.ingest import ingest
+    from clustersel.engine.doctor import doctor
     from clustersel.engine.record import status
+    from clustersel.estimates import forecast
     from clustersel.gkm.predict import export, score, weights
     from clustersel.gkm.train import train
     from clustersel.rerun import resume
@@ -19,13 +21,17 @@ if TYPE_CHECKING:
     from clustersel.selection.pipeline import run_selection
     from clustersel.simulate.demo import run_demo
     from clustersel.simulate.population import simulate_population
+    from clustersel.submission import cancel, submit
 
 __version__ = "0.1.0"
 
 __all__ = [
     "ClusterselError",
     "InputError",
+    "cancel",
+    "doctor",
     "export",
+    "forecast",
     "genes",
     "ingest",
     "resume",
@@ -35,11 +41,16 @@ __all__ = [
     "score",
     "simulate_population",
     "status",
+    "submit",
     "train",
     "weights",
 ]
 
 _MODULES = {
+    "cancel": "submission",
+    "submit": "submission",
+    "doctor": "engine.doctor",
+    "forecast": "estimates",
     "export": "gkm.predict",
     "genes": "retention.genes",
     "ingest": "alignment.ingest",

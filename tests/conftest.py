@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from drivers import process
 from hypothesis import settings
 from trio import Trio
 
@@ -108,3 +109,17 @@ def commands(simulated, trio):
             *("--method", "paper", "--draws", 2000, "--max-draws", 20000),
         ],
     }
+
+
+@pytest.fixture(scope="session")
+def undisturbed(commands, tmp_path_factory):
+    folders = {}
+
+    def folder_of(analysis):
+        if analysis not in folders:
+            folders[analysis] = tmp_path_factory.mktemp(analysis)
+            driver = process(*commands[analysis], "-o", folders[analysis])
+            assert driver.wait() == 0, driver.stderr.read()
+        return folders[analysis]
+
+    return folder_of

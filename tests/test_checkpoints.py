@@ -5,8 +5,6 @@ import random
 import resource
 import shutil
 import signal
-import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -15,51 +13,19 @@ import psutil
 import pytest
 import xarray as xr
 from distributed import Client, LocalCluster
+from drivers import process, receipts, tables
 
 import clustersel
-from clustersel.engine.cluster import local_client
+from clustersel.engine.cluster import start_workers
 from clustersel.engine.hold import hold
 from clustersel.store.arrays import Store, Variable
 
 ANALYSES = ["retention", "calibrated", "selection", "peaks"]
 
 
-def tables(folder):
-    found = {path.name: path.read_bytes() for path in folder.glob("*.tsv")}
-    assert found
-    return found
-
-
-def receipts(folder):
-    """When each finished partition was recorded."""
-    return {
-        str(path.relative_to(folder / "checkpoints")): path.stat().st_mtime_ns
-        for path in folder.glob("checkpoints/*/[0-9]*.json")
-    }
-
-
 def contents(folder):
     files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock")
     return {path: path.read_bytes() for path in files}
-
-
-def process(*arguments, script=("-m", "clustersel"), **options):
-    command = [sys.executable, *script, *map(str, arguments)]
-    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options)
-
-
-@pytest.fixture(scope="session")
-def undisturbed(commands, tmp_path_factory):
-    folders = {}
-
-    def folder_of(analysis):
-        if analysis not in folders:
-            folders[analysis] = tmp_path_factory.mktemp(analysis)
-            driver = process(*commands[analysis], "-o", folders[analysis])
-            assert driver.wait() == 0, driver.stderr.read()
-        return folders[analysis]
-
-    return folder_of
 
 
 @pytest.fixture
@@ -237,10 +203,10 @@ def test_a_store_never_reads_damage_as_data(tmp_path, damage, shards):
         store.read(variable)
 
 
-def test_a_local_cluster_opens_no_port():
+def test_a_local_cluster_opens_no_port(tmp_path):
     def ports():
         return {c.laddr for c in psutil.Process().net_connections() if c.status == "LISTEN"}
 
     before = ports()
-    with local_client(1):
+    with start_workers(tmp_path, {}):
         assert ports() <= before

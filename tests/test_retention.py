@@ -171,6 +171,8 @@ def test_a_store_gives_the_same_table_as_its_file(simulated, tmp_path):
     ],
 )
 def test_data_that_cannot_be_fitted_is_refused(write, tmp_path, other, tree, message):
-    maf = write("a.maf", f"a\ns a.1 0 30 + 99 {'A' * 30}\ns b 0 30 + 30 {other}\ns c 0 30 + 30 {other}\n")
+    maf = write(
+        "a.maf", f"a\ns a.1 0 30 + 99 {'A' * 30}\ns b 0 30 + 30 {other}\ns c 0 30 + 30 {other}\n"
+    )
     with pytest.raises(InputError, match=message):
         run_retention(maf, tree=write("t", tree), output=tmp_path / "run", method="paper", k=4)

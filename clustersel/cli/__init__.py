@@ -1,17 +1,18 @@
 """The command line: it parses, calls the library and prints."""
 
 import logging
+import signal
 import sys
 
 import click
 
 from clustersel import __version__
-from clustersel.cli import analyses, models, runs
+from clustersel.cli import analyses, clusters, models, runs
 from clustersel.errors import ClusterselError, InputError
 
 
 @click.group(
-    commands=[*analyses.COMMANDS, *models.COMMANDS, *runs.COMMANDS],
+    commands=[*analyses.COMMANDS, *models.COMMANDS, *runs.COMMANDS, *clusters.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="clustersel")
@@ -24,6 +25,9 @@ def main(arguments: list[str] | None = None) -> None:
     log, handler = logging.getLogger("clustersel"), logging.StreamHandler()
     log.setLevel(logging.INFO)
     log.addHandler(handler)
+    for stop in (signal.SIGTERM, signal.SIGHUP):  # end as for Ctrl-C, which cancels any jobs
+        if signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, signal.default_int_handler)
     try:
         status = clustersel.main(arguments, "clustersel", standalone_mode=False)
     except click.ClickException as error:

@@ -1,6 +1,5 @@
 """The commands that start a run."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -10,7 +9,7 @@ from clustersel.cli import options, summaries
 from clustersel.cli.options import choice, file, flag, given
 
 
-@click.command()
+@click.command(cls=options.LongCommand)
 @click.option(
     "-o",
     "--output",
@@ -21,22 +20,22 @@ from clustersel.cli.options import choice, file, flag, given
     help="The folder for the data and both runs.",
 )
 @options.execution
-def demo(output: Path, **settings: Any) -> None:
+def demo() -> Any:
     """Run both analyses on simulated data with known answers."""
-    summaries.show(clustersel.run_demo(output=output, **given(settings)), output)
+    return clustersel.run_demo
 
 
-@click.command()
+@click.command(cls=options.LongCommand)
 @file("--tree", "A Newick tree with branch lengths.", required=True)
 @options.output("STORE", "The folder of the store.")
 @options.alignment
 @options.execution
-def ingest(output: Path, **settings: Any) -> None:
+def ingest() -> Any:
     """Turn MAF files into an alignment store, to scan more than once."""
-    summaries.show(clustersel.ingest(output=output, **given(settings)), output)
+    return clustersel.ingest
 
 
-@click.command()
+@click.command(cls=options.LongCommand)
 @file("--tree", "A Newick tree with branch lengths. A store has its own.")
 @options.run_folder
 @choice("--method", ["calibrated", "paper"], "The estimator.")
@@ -62,15 +61,15 @@ def ingest(output: Path, **settings: Any) -> None:
 @choice("--gap-filter", ["pair", "all"], "For --method paper: the species that a segment needs.")
 @options.seed
 @options.execution
-def retention(output: Path, **settings: Any) -> None:
+def retention() -> Any:
     """Estimate the purifying selection on every k-mer.
 
     ALIGNMENT is MAF files, or one store from `clustersel ingest`.
     """
-    summaries.show(clustersel.run_retention(output=output, **given(settings)), output)
+    return clustersel.run_retention
 
 
-@click.command(cls=options.ManyFiles)
+@click.command(cls=options.LongCommand)
 @options.run_folder
 @file("--peaks", "BED, narrowPeak or broadPeak, one file a sample.", "BED...", multiple=True)
 @file("--genome", "The focal genome, as FASTA or 2bit.")
@@ -107,13 +106,13 @@ def retention(output: Path, **settings: Any) -> None:
 @options.svm
 @options.seed
 @options.execution
-def selection(output: Path, **settings: Any) -> None:
+def selection() -> Any:
     """Test binding sites for positive selection on their affinity.
 
     Give --peaks, --genome, --alignment, --focal, --sister and --outgroup; or give --ancestors and
     --derived.
     """
-    summaries.show(clustersel.run_selection(output=output, **given(settings)), output)
+    return clustersel.run_selection
 
 
 @click.command()

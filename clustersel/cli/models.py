@@ -7,10 +7,10 @@ from typing import Any
 import click
 
 import clustersel
-from clustersel.cli import options, summaries
+from clustersel.cli import options
 
 
-@click.command()
+@click.command(cls=options.LongCommand)
 @options.file("--positives", "Bound sequences.", "FASTA", required=True)
 @options.file("--negatives", "Unbound ones.  [default: shuffles of the positives]", "FASTA")
 @options.output("MODEL", "The folder of the model store.")
@@ -19,9 +19,9 @@ from clustersel.cli import options, summaries
 @options.file("--fold-file", "Or in these: a name first and a fold last on each line.")
 @options.seed
 @options.execution
-def train(output: Path, **settings: Any) -> None:
+def train() -> Any:
     """Train a gkm-SVM."""
-    summaries.show(clustersel.train(output=output, **options.given(settings)), output)
+    return clustersel.train
 
 
 @click.command()

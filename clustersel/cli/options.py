@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import click
+
+import clustersel
+from clustersel.cli import summaries
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -42,11 +45,29 @@ def choice(name: str, choices: list[str], help: str) -> Callable[[Any], Any]:
     return click.option(name, type=click.Choice(choices), help=f"{help}  [default: {choices[0]}]")
 
 
-class ManyFiles(click.Command):
-    """Lets an option that may be repeated take several files, as a shell's wildcard gives them."""
+class LongCommand(click.Command):
+    """Calls the library's function for a run with the options that were given, and sums it up."""
+
+    @property
+    def function(self) -> Callable[..., Any]:
+        assert self.callback
+        return cast(Callable[..., Any], self.callback())
+
+    def invoke(self, ctx: click.Context) -> None:
+        settings = given(ctx.params)
+        if settings.pop("dry_run", False):
+            summaries.show_forecast(clustersel.forecast(self.function, **settings))
+        else:
+            summaries.show(self.function(**settings), settings.get("output") or settings["run"])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        repeatable = {name for param in self.params if param.multiple for name in param.opts}
+        """An option of files takes several, as a shell's wildcard gives them."""
+        repeatable = {
+            name
+            for param in self.params
+            if param.multiple and param.type is PATH
+            for name in param.opts
+        }
         spread: list[str] = []
         option = None
         for word in args:
@@ -62,10 +83,41 @@ def _split_names(_context: click.Context, _option: click.Parameter, value: str |
     return value and [name.strip() for name in value.split(",") if name.strip()]
 
 
+def _read_config(context: click.Context, _option: click.Parameter, path: Path | None) -> None:
+    """A run file's keys are the command's options. Its paths are relative to itself."""
+    if path is None:
+        return
+    from clustersel.formats.settings_file import read_settings, require_known
+
+    options = [param for param in context.command.params if param.expose_value]
+    known = {opt.lstrip("-").replace("_", "-"): param for param in options for opt in param.opts}
+    settings, context.default_map = read_settings(path), {}
+    require_known(settings, known, path)
+    for key, value in settings.items():
+        param, values = known[key], value if isinstance(value, list) else [value]
+        is_path = param.type is PATH or (key == "cluster" and (path.parent / str(value)).is_file())
+        texts = [str(path.parent / str(v) if is_path else v) for v in values if v is not None]
+        many = param.multiple or param.nargs < 0
+        if texts:
+            context.default_map[str(param.name)] = texts if many else ",".join(texts)
+
+
 run_folder = output("RUN", "The run folder. An interrupted run there is resumed.")
 
 execution = together(
     click.option("--workers", type=int, help="Threads to use.  [default: one for each core]"),
+    click.option("--cluster", metavar="PROFILE", help="slurm, pbs, torque, or a YAML profile."),
+    click.option("--jobs", type=int, help="Batch jobs to keep running.  [default: 4]"),
+    file(
+        "--config",
+        "A YAML file of these options.",
+        callback=_read_config,
+        is_eager=True,
+        expose_value=False,
+    ),
+    flag("--dry-run", "Print the job script, the partitions, and the memory and disk needed."),
+    click.option("--dashboard/--no-dashboard", default=None, help="[default: on a cluster only]"),
+    file("--performance-report", "Write Dask's performance report."),
     click.option("--progress/--no-progress", default=True, help="Show progress on standard error."),
 )
 

@@ -1,5 +1,7 @@
 """The commands that act on a run folder."""
 
+import json
+from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -14,24 +16,34 @@ _run = click.argument("run", type=options.PATH)
 
 @click.command()
 @_run
-def status(run: Path) -> None:
-    """Show how far a run has come."""
+@click.option("--json", "as_json", is_flag=True, help="Print it as JSON.")
+def status(run: Path, as_json: bool) -> None:
+    """Show how far a run has come. It needs only the folder, so it works from any node."""
     found = clustersel.status(run)
+    if as_json:
+        click.echo(json.dumps(asdict(found), indent=1))
+        return
     click.echo(f"{found.command}: {found.state}" + (f" ({found.driver})" if found.driver else ""))
     for stage in found.stages:
-        click.echo(f"  {stage.name:<20} {stage.done}/{stage.partitions}")
+        click.echo(
+            f"  {stage.name:<24} {stage.done / stage.partitions:>4.0%} of {stage.partitions}"
+        )
     if found.seconds_left is not None:
         click.echo(f"About {timedelta(seconds=round(found.seconds_left))} left in this stage.")
+    if found.jobs:
+        click.echo("Jobs: " + ", ".join(f"{job.id} ({job.role})" for job in found.jobs))
+    if found.dashboard:
+        click.echo(found.dashboard)
     if found.state in ("failed", "stopped"):
         click.echo(found.error or "`clustersel resume` goes on from here.")
 
 
-@click.command()
+@click.command(cls=options.LongCommand)
 @_run
 @options.execution
-def resume(run: Path, **settings: Any) -> None:
+def resume() -> Any:
     """Finish a run that stopped, or mend one whose files are damaged."""
-    summaries.show(clustersel.resume(run, **options.given(settings)), run)
+    return clustersel.resume
 
 
 @click.command()

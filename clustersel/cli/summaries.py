@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
+    from clustersel.estimates import Forecast
+
 
 def show(results: "xr.Dataset", folder: Path) -> None:
     describe = {
@@ -22,6 +24,15 @@ def show(results: "xr.Dataset", folder: Path) -> None:
         "selection": _selection,
     }
     click.echo("\n".join(describe[results.attrs["kind"]](results, folder)))
+
+
+def show_forecast(forecast: "Forecast") -> None:
+    if forecast.job_script:
+        click.echo(f"Each job's script:\n\n{forecast.job_script}")
+    partitions = ", ".join(f"{stage} {count:,}" for stage, count in forecast.partitions.items())
+    click.echo(f"Partitions, estimated from the sizes of the inputs: {partitions or 'a few'}")
+    click.echo(f"Memory: about {forecast.memory_per_thread / 1e9:.1f} GB for each core")
+    click.echo(f"Disk: about {forecast.disk / 1e9:.1f} GB")
 
 
 def print_table(table: "pd.DataFrame") -> None:

@@ -1,13 +1,30 @@
-"""Where tasks run."""
+"""Where tasks run: threads of this process, batch jobs, or the user's own Dask client."""
 
+import json
 import logging
+import secrets
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
+
+from clustersel import __version__
+from clustersel.engine.jobs import DASHBOARD, TICKET, cancel_jobs, recorded_jobs, write_private
+from clustersel.errors import InputError, require_range
+from clustersel.formats.files import PathLike, write_new
 
 if TYPE_CHECKING:
     from distributed import Client
+
+    from clustersel.engine.profiles import Profile
+    from clustersel.engine.supervisor import Supervisor
+
+log = logging.getLogger("clustersel")
+
+SILENT_WORKER = {"distributed.worker.http.routes": []}
+"""Dask always opens an HTTP port on a worker. With this it serves nothing until it is closed."""
 
 
 class Execution(TypedDict, total=False):
@@ -16,41 +33,175 @@ class Execution(TypedDict, total=False):
     workers: int | None
     """Threads in this process. The default is one for each core that the process may use."""
 
+    cluster: PathLike | None
+    """A profile's name or file. The tasks then run in batch jobs."""
+
+    jobs: int | None
+    """How many such jobs to keep running. The default is 4."""
+
     client: "Client | None"
     """A Dask client of your own, whose workers see the same files. It is left open."""
+
+    dashboard: bool | None
+    """Serve Dask's dashboard. The default is to do so on a cluster only."""
+
+    performance_report: PathLike | None
+    """Write Dask's performance report to this HTML file."""
 
     progress: bool
     """Show progress on standard error."""
 
+    dry_run: bool
+    """Check the arguments and raise `Planned`. `forecast` and `submit` use it."""
+
+
+def check_execution(execution: Execution) -> None:
+    if unknown := execution.keys() - Execution.__annotations__.keys():
+        raise TypeError(f"unexpected keyword arguments: {', '.join(sorted(unknown))}")
+    for option, count in (
+        ("--workers", execution.get("workers")),
+        ("--jobs", execution.get("jobs")),
+    ):
+        if count is not None:
+            require_range(option, count, 1, 4096)
+    if execution.get("jobs") and not execution.get("cluster"):
+        raise InputError(
+            "--jobs counts batch jobs, so it needs --cluster. For threads, use --workers."
+        )
+    if execution.get("cluster") and (execution.get("workers") or execution.get("client")):
+        raise InputError("With --cluster, the profile sets each job's cores. Leave out --workers.")
+    if (report := execution.get("performance_report")) and Path(report).exists():
+        raise InputError(f"{report} exists. Remove it, or choose another file for the report.")
+
+
+def needs_dask(execution: Execution) -> bool:
+    """Whether even a single task must go to a cluster."""
+    return any(map(execution.get, ("client", "cluster", "dashboard", "performance_report")))
+
+
+@dataclass(frozen=True)
+class Workers:
+    client: "Client"
+    supervisor: "Supervisor | None" = None
+
 
 @contextmanager
-def local_client(workers: int | None) -> Iterator["Client"]:
-    """A cluster of threads in this process. The kernels release the GIL."""
-    import dask
-    from dask.system import CPU_COUNT
-    from distributed import Client, Scheduler, SpecCluster, Worker
+def start_workers(folder: Path, execution: Execution) -> Iterator[Workers]:
+    with ExitStack() as stack:
+        if (client := execution.get("client")) is not None:
+            workers = Workers(client)
+        elif name := execution.get("cluster"):
+            from clustersel.engine.profiles import load_profile
 
-    # Dask always opens HTTP ports. These serve nothing, and are closed at once.
-    settings = {
-        "distributed.scheduler.http.routes": [],
-        "distributed.worker.http.routes": [],
-        "distributed.worker.profile.enabled": False,
-    }
-    private = {"protocol": "inproc", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    threads = {"nthreads": workers or CPU_COUNT, "memory_limit": 0}
-    with dask.config.set(settings), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Couldn't detect a suitable IP address")
-        cluster: Any = SpecCluster(
-            scheduler={"cls": Scheduler, "options": private},
-            workers={"local": {"cls": Worker, "options": private | threads}},
-            silence_logs=logging.CRITICAL,
-        )
-    worker = cluster.workers["local"]
-    for server in (cluster.scheduler, worker):
-        cluster.loop.add_callback(server.http_server.stop)
-    with cluster, Client(cluster, set_as_default=False) as client:
+            dashboard = execution.get("dashboard") is not False
+            jobs = _batch_workers(folder, load_profile(name), execution.get("jobs") or 4, dashboard)
+            workers = stack.enter_context(jobs)
+        else:
+            threads = _local_workers(
+                folder, execution.get("workers"), bool(execution.get("dashboard"))
+            )
+            workers = stack.enter_context(threads)
+        if path := execution.get("performance_report"):
+            stack.enter_context(_reporting(workers.client, path))
+        yield workers
+
+
+@contextmanager
+def _local_workers(folder: Path, threads: int | None, dashboard: bool) -> Iterator[Workers]:
+    from dask.system import CPU_COUNT
+    from distributed import Worker
+
+    options = {"nthreads": threads or CPU_COUNT, "memory_limit": 0, "protocol": "inproc"}
+    options |= {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    specification = {"local": {"cls": Worker, "options": options}}
+    with _cluster(folder, dashboard, {"protocol": "inproc"}, specification) as (cluster, client):
+        worker = cluster.workers["local"]
         try:
-            yield client
+            yield Workers(client)
         except KeyboardInterrupt:
             cluster.sync(worker.close, executor_wait=False)
             raise
+
+
+@contextmanager
+def _batch_workers(
+    folder: Path, profile: "Profile", count: int, dashboard: bool
+) -> Iterator[Workers]:
+    """Every connection is TLS, under a key that is made for this run and that only its user reads."""
+    from distributed import Security
+
+    from clustersel.engine.supervisor import Supervisor
+
+    security, interface = Security.temporary(), profile.settings.get("interface")
+    given = profile.settings.get("scheduler-options") or {}
+    place = {
+        key: given[key] for key in ("host", "port", "interface", "contact_address") if key in given
+    }
+    options = ({} if "host" in place else {"interface": interface}) | place
+    options |= {"protocol": "tls", "security": security, "allowed_failures": 0}
+    with _cluster(folder, dashboard, options, {}) as (cluster, client):
+        ticket = {
+            "address": given.get("contact_address") or cluster.scheduler_address,
+            "certificate": security.tls_ca_file,
+            "key": security.tls_worker_key,
+            "interface": interface,
+            "lifetime": profile.lifetime,
+            "version": __version__,
+        }
+        try:
+            write_private(folder / TICKET, json.dumps(ticket))
+            yield Workers(client, Supervisor(client, profile, folder, count))
+        finally:
+            (folder / TICKET).unlink(missing_ok=True)
+            cancel_jobs(folder, recorded_jobs(folder, "worker"))
+
+
+@contextmanager
+def _cluster(
+    folder: Path, dashboard: bool, options: dict[str, Any], workers: dict[str, Any]
+) -> Iterator[tuple[Any, "Client"]]:
+    import dask
+    from distributed import Client, SpecCluster
+
+    from clustersel.engine.dashboard import GuardedScheduler
+
+    options = options | {"token": secrets.token_hex(16), "dashboard": dashboard}
+    settings: dict[str, Any] = {**SILENT_WORKER, "distributed.worker.profile.enabled": dashboard}
+    if not dashboard:
+        settings["distributed.scheduler.http.routes"] = []
+    with dask.config.set(settings), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Couldn't detect a suitable IP address")
+        try:
+            cluster: Any = SpecCluster(
+                scheduler={"cls": GuardedScheduler, "options": options},
+                workers=workers,
+                security=options.get("security"),
+                silence_logs=logging.CRITICAL,
+            )
+        except RuntimeError as error:
+            raise InputError(
+                f"{error}. Check the profile's interface and scheduler-options."
+            ) from None
+    for server in (*cluster.workers.values(), *([] if dashboard else [cluster.scheduler])):
+        cluster.loop.add_callback(server.http_server.stop)
+    with cluster, Client(cluster, set_as_default=False) as client:
+        try:
+            if dashboard:
+                log.info(directions := cluster.scheduler.directions())
+                write_private(folder / DASHBOARD, directions)
+            yield cluster, client
+        finally:
+            (folder / DASHBOARD).unlink(missing_ok=True)
+
+
+@contextmanager
+def _reporting(client: "Client", path: PathLike) -> Iterator[None]:
+    import tempfile
+
+    from distributed import performance_report
+
+    with tempfile.TemporaryDirectory() as scratch:
+        draft = Path(scratch, "report.html")
+        with client.as_current(), performance_report(str(draft)):
+            yield
+        write_new(path, [draft.read_text()])

@@ -36,7 +36,7 @@ def hold(folder: Path) -> Iterator[None]:
 
 def driver_of(folder: Path) -> str | None:
     """Which process holds the run, if any does."""
-    if not (folder / _LOCK).exists():
+    if not (folder / _LOCK).is_file():
         return None
     with (folder / _LOCK).open() as lock:
         return None if _try_lock(lock, fcntl.LOCK_SH) else lock.read()

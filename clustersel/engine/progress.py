@@ -17,7 +17,7 @@ def track(finishing: Iterable[Item], stage: str, done: int, total: int) -> Itera
     """Pass on the partitions as they finish. `done` of the `total` were finished before."""
     console = Console(stderr=True, highlight=False, markup=False)
     columns = (
-        TextColumn("{task.description:<20}"),
+        TextColumn("{task.description:<24}"),
         BarColumn(),
         MofNCompleteColumn(),
         TimeRemainingColumn(),
@@ -33,7 +33,7 @@ def track(finishing: Iterable[Item], stage: str, done: int, total: int) -> Itera
             bar.advance(task)
             if not console.is_terminal and (now := time.monotonic()) > logged + _LOG_SECONDS:
                 left = timedelta(seconds=round((now - began) / count * (total - done - count)))
-                console.print(f"{stage:<20} {done + count}/{total}, {left} left")
+                console.print(f"{stage:<24} {done + count}/{total}, {left} left")
                 logged = now
     kept = f" ({done} from checkpoints)" if done else ""
-    console.print(f"{stage:<20} {total}/{total} in {time.monotonic() - began:.1f} s{kept}")
+    console.print(f"{stage:<24} {total}/{total} in {time.monotonic() - began:.1f} s{kept}")

@@ -2,11 +2,13 @@
 
 import json
 import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from clustersel.engine.hold import driver_of
+from clustersel.engine.jobs import DASHBOARD, BatchJob, log_of, recorded_jobs
 from clustersel.engine.receipts import CHECKPOINTS, Receipts, write_json
 from clustersel.errors import InputError
 from clustersel.store.provenance import FORMAT_VERSION, Fingerprint
@@ -91,28 +93,39 @@ class StageStatus:
 @dataclass(frozen=True)
 class Status:
     command: str
-    state: Literal["running", "finished", "failed", "stopped"]
+    state: Literal["queued", "running", "finished", "failed", "stopped"]
     stages: list[StageStatus]  # those that have begun
     driver: str | None
     seconds_left: float | None  # in the running stage, at its pace so far
     error: str
+    jobs: list[BatchJob]  # that were submitted, and have not been seen to end
+    dashboard: str | None  # its address, and how to reach it
 
 
 def status(run: "str | Path") -> Status:
     """How far a run has come, from its folder alone. Files are verified on resuming, not here."""
     folder = Path(run)
-    record = Record.load(folder)
+    driver, jobs, record = driver_of(folder), recorded_jobs(folder), Record.load(folder)
     receipts = {name: Receipts(folder, name).issued() for name in record.stages}
     stages = [StageStatus(name, len(receipts[name]), n) for name, n in record.stages.items()]
-    if (driver := driver_of(folder)) is not None:
-        seconds_left = None
-        for stage in stages:
-            recent = sum(file.stat().st_mtime >= record.started for file in receipts[stage.name])
-            if recent and stage.done < stage.partitions:
-                pace = (time.time() - record.started) / recent
-                seconds_left = pace * (stage.partitions - stage.done)
-        return Status(record.command, "running", stages, driver, seconds_left, "")
-    if record.error:
-        return Status(record.command, "failed", stages, None, None, record.error)
-    complete = record.finished and all(stage.done == stage.partitions for stage in stages)
-    return Status(record.command, "finished" if complete else "stopped", stages, None, None, "")
+    unfinished = [stage for stage in stages if stage.done < stage.partitions]
+    seconds_left = dashboard = None
+    state: Any = "finished" if record.finished and not unfinished else "stopped"
+    if driver is not None:
+        state = "running"
+        with suppress(OSError):  # only the run's user may read the address
+            for stage in unfinished:
+                if recent := sum(
+                    file.stat().st_mtime >= record.started for file in receipts[stage.name]
+                ):
+                    seconds_left = (
+                        (time.time() - record.started) / recent * (stage.partitions - stage.done)
+                    )
+            dashboard = (folder / DASHBOARD).read_text()
+    elif record.error:
+        state = "failed"
+    elif any(job.role == "driver" and not log_of(folder, job.name).exists() for job in jobs):
+        state = "queued"
+    return Status(
+        record.command, state, stages, driver, seconds_left, record.error, jobs, dashboard
+    )

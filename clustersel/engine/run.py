@@ -7,28 +7,26 @@ import json
 import logging
 import shutil
 import time
-import uuid
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
-from clustersel.engine.cluster import Execution, local_client
+from clustersel.engine.cluster import Execution, Workers, check_execution, needs_dask, start_workers
+from clustersel.engine.dispatch import Job, attempt, check_not_cancelled, dispatch
 from clustersel.engine.hold import hold
+from clustersel.engine.jobs import CANCELLED, DASHBOARD, TICKET, cancel_jobs, recorded_jobs
 from clustersel.engine.progress import track
 from clustersel.engine.receipts import CHECKPOINTS, SCRATCH, WORK, Receipts
 from clustersel.engine.record import RECORD, Record
-from clustersel.errors import ClusterselError, InputError, require_range
+from clustersel.errors import ClusterselError, InputError
 from clustersel.formats.files import PathLike, draft_of
 from clustersel.store.provenance import fingerprint, library_versions
 
-if TYPE_CHECKING:
-    from distributed import Client
-
 Partition = TypeVar("Partition")
-Job = Callable[[], Iterable[Path]]
 
 log = logging.getLogger("clustersel")
 
@@ -53,17 +51,17 @@ class Run:
         receipts = Receipts(self.folder, name)
         pending = self._begin(receipts, len(partitions))
         jobs = {i: partial(task, partitions[i]) for i in pending}
-        if len(jobs) > 1 or self._execution.get("client"):
-            outcomes = self._submit(receipts, jobs)
+        if len(jobs) > 1 or (jobs and needs_dask(self._execution)):
+            outcomes = self._stack.enter_context(closing(dispatch(self._workers, receipts, jobs)))
         else:  # a local cluster would only add its start-up
-            outcomes = (_attempt(job, receipts, i) for i, job in jobs.items())
+            outcomes = (attempt(job, receipts, i) for i, job in jobs.items())
         self._await(outcomes, name, len(pending), len(partitions))
 
     def step(self, name: str, job: Job) -> None:
         """Run a stage of one small partition in the driver."""
         receipts = Receipts(self.folder, name)
         pending = self._begin(receipts, 1)
-        self._await((_attempt(job, receipts, i) for i in pending), name, len(pending), 1)
+        self._await((attempt(job, receipts, i) for i in pending), name, len(pending), 1)
 
     def is_done(self, *names: str) -> bool:
         """Whether these stages were finished, and their lasting files are still whole."""
@@ -97,13 +95,12 @@ class Run:
         }
 
     @cached_property
-    def _client(self) -> "Client":
+    def _workers(self) -> Workers:
         """Started by the first stage with work to do."""
-        if (client := self._execution.get("client")) is not None:
-            return client
-        return self._stack.enter_context(local_client(self._execution.get("workers")))
+        return self._stack.enter_context(start_workers(self.folder, self._execution))
 
     def _begin(self, receipts: Receipts, partitions: int) -> list[int]:
+        check_not_cancelled(self.folder)
         pending = _pending(receipts, partitions)
         for partition in pending:
             receipts.path(partition).unlink(missing_ok=True)
@@ -112,20 +109,6 @@ class Run:
             self._record.started = time.time()
             self._record.save(self.folder)
         return pending
-
-    def _submit(self, receipts: Receipts, jobs: Mapping[int, Job]) -> Iterator[Exception | None]:
-        if not jobs:
-            return
-        from distributed import as_completed
-
-        client, token = self._client, uuid.uuid4().hex
-        futures = [
-            client.submit(_attempt, job, receipts, i, key=(f"{receipts.stage}-{token}", i))
-            for i, job in jobs.items()
-        ]
-        self._stack.callback(client.cancel, futures)
-        for _, outcome in as_completed(futures, with_results=True, loop=client.loop):
-            yield outcome
 
     def _await(
         self, outcomes: Iterable[Exception | None], stage: str, pending: int, total: int
@@ -143,15 +126,35 @@ def _pending(receipts: Receipts, partitions: int, scratch: bool = True) -> list[
         return [partition for partition, done in enumerate(whole) if not done]
 
 
-def _attempt(job: Job, receipts: Receipts, partition: int) -> Exception | None:
-    """Do one partition. A foreseen failure is returned, or Dask would log it with a traceback."""
-    began = time.perf_counter()
+@dataclass
+class Planned(Exception):
+    """A run whose arguments have been checked. A dry run raises it, in place of doing the work."""
+
+    folder: Path
+    request: Record
+    products: Collection[str]
+
+
+def plan(function: Callable[..., Any], **arguments: Any) -> Planned:
     try:
-        files = list(job())
-        receipts.issue(partition, files, time.perf_counter() - began)
-    except (ClusterselError, OSError) as failure:
-        return failure
-    return None
+        function(**arguments | {"dry_run": True})
+    except Planned as planned:
+        return planned
+    raise TypeError(f"{function.__name__} does not start a run")
+
+
+@contextmanager
+def claim(planned: Planned) -> Iterator[Record]:
+    """Hold the folder for this run, and clear up after any driver that died in it."""
+    folder = planned.folder
+    _refuse_foreign_files(folder, planned.products)
+    with _explaining_disk_errors(folder), hold(folder):
+        record = _reconcile(folder, planned.request)
+        cancel_jobs(folder, recorded_jobs(folder, "worker"))
+        for leftover in (CANCELLED, TICKET, DASHBOARD):
+            (folder / leftover).unlink(missing_ok=True)
+        _sweep_drafts(folder, planned.products)
+        yield record
 
 
 @contextmanager
@@ -169,10 +172,7 @@ def open_run(
     `parameters` and `inputs` are named as the command's function names them, which is how
     `resume` calls it again. `products` are the names that the run will write in the folder.
     """
-    if unknown := execution.keys() - Execution.__annotations__.keys():
-        raise TypeError(f"unexpected keyword arguments: {', '.join(sorted(unknown))}")
-    if (workers := execution.get("workers")) is not None:
-        require_range("--workers", workers, 1, 4096)
+    check_execution(execution)
     folder = Path(output).absolute()
     request = Record(
         command,
@@ -183,10 +183,9 @@ def open_run(
             if given
         },
     )
-    _refuse_foreign_files(folder, products)
-    with _explaining_disk_errors(folder), hold(folder):
-        record = _reconcile(folder, request)
-        _sweep_drafts(folder, products)
+    if execution.get("dry_run"):
+        raise Planned(folder, request, products)
+    with claim(Planned(folder, request, products)) as record:
         try:
             with _explaining_disk_errors(folder), ExitStack() as stack:
                 yield Run(folder, record, execution, stack)

@@ -85,12 +85,19 @@ def run_scan(run: Run, scan: Scan) -> None:
     run.stage(f"fit{scan.label}", partial(_fit_block, scan), scan.blocks)
 
 
+def count_parts(cells: int) -> int:
+    return 2 * int(np.clip(cells / _CELLS_PER_PART / 2, 1, _MOST_PARTS // 2))
+
+
+def count_blocks(n_motifs: int) -> int:
+    return -(-n_motifs // _BLOCK)
+
+
 def _parts(history: History) -> list[slice]:
     """An even number of runs of stretches, cut between regions where one is near. They fall in
     the two halves by turns."""
     alignment = history.alignment
-    cells = alignment.positions * len(alignment.tree.names)
-    n_parts = 2 * int(np.clip(cells / _CELLS_PER_PART / 2, 1, _MOST_PARTS // 2))
+    n_parts = count_parts(alignment.positions * len(alignment.tree.names))
     bounds = cut_stretches(alignment)
     edges = np.searchsorted(bounds[:, 1], np.linspace(0, alignment.positions, n_parts + 1))
     region_starts = np.append(np.flatnonzero(bounds[:, 0] == bounds[:, 1]), len(bounds))

@@ -50,9 +50,7 @@ def write_results(
     if isinstance(catalogue, Composites):
         written += results.put({Retention.CONSENSUS: [p.consensus for p in catalogue.patterns[:n]]})
     merit = results.read(Retention.S_LOW if results.has(Retention.S_LOW) else Retention.S)
-    order = np.lexsort(
-        (-results.read(Retention.OCCURRENCES), -merit)
-    )  # NaN is last
+    order = np.lexsort((-results.read(Retention.OCCURRENCES), -merit))  # NaN is last
     rank = np.empty(n, np.int64)
     rank[order] = np.arange(1, n + 1)
     written += results.put(

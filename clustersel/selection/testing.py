@@ -19,7 +19,7 @@ from clustersel.sequence.sequences import offsets_of
 from clustersel.store.arrays import Store, Written
 from clustersel.store.layouts import Branch, Selection, SelectionWork, Text, Weights, read_text
 
-_SITES_PER_TASK = 2048
+SITES_PER_TASK = 2048
 _DRAWS_PER_TASK = 50_000_000  # when refining
 _LEAST_BUDGET = 300_000_000  # further draws, shared by the sites at the floor
 
@@ -107,7 +107,7 @@ def _numbered(parts: Iterable[Part], first: int) -> list[Part]:
 def _first_parts(folder: Folder, settings: Settings) -> Iterator[Part]:
     (n_sites,) = folder.results.shape(Selection.SITE)
     folds, step = (
-        (range(FOLDS), 2 * _SITES_PER_TASK) if settings.calibrated else ([None], _SITES_PER_TASK)
+        (range(FOLDS), 2 * SITES_PER_TASK) if settings.calibrated else ([None], SITES_PER_TASK)
     )
     for branch in range(1 + settings.sister_control):
         for first in range(0, n_sites, step):

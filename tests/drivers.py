@@ -1,0 +1,23 @@
+"""Running the command line as a process of its own, and looking at what it left."""
+
+import subprocess
+import sys
+
+
+def tables(folder):
+    found = {path.name: path.read_bytes() for path in folder.glob("*.tsv")}
+    assert found
+    return found
+
+
+def receipts(folder):
+    """When each finished partition was recorded."""
+    return {
+        str(path.relative_to(folder / "checkpoints")): path.stat().st_mtime_ns
+        for path in folder.glob("checkpoints/*/[0-9]*.json")
+    }
+
+
+def process(*arguments, script=("-m", "clustersel"), **options):
+    command = [sys.executable, *script, *map(str, arguments)]
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options)
