@@ -10,16 +10,15 @@ from clustersel.errors import ClusterselError, InputError
 
 if TYPE_CHECKING:
     from clustersel.alignment.ingest import ingest
+    from clustersel.demonstration import run_demo
     from clustersel.engine.doctor import doctor
     from clustersel.engine.record import status
     from clustersel.estimates import forecast
+    from clustersel.finished import figures, run_retention, run_selection, validate, write_report
     from clustersel.gkm.predict import export, score, weights
     from clustersel.gkm.train import train
     from clustersel.rerun import resume
     from clustersel.retention.genes import genes
-    from clustersel.retention.pipeline import run_retention
-    from clustersel.selection.pipeline import run_selection
-    from clustersel.simulate.demo import run_demo
     from clustersel.simulate.population import simulate_population
     from clustersel.submission import cancel, submit
 
@@ -31,6 +30,7 @@ __all__ = [
     "cancel",
     "doctor",
     "export",
+    "figures",
     "forecast",
     "genes",
     "ingest",
@@ -43,7 +43,9 @@ __all__ = [
     "status",
     "submit",
     "train",
+    "validate",
     "weights",
+    "write_report",
 ]
 
 _MODULES = {
@@ -51,13 +53,16 @@ _MODULES = {
     "submit": "submission",
     "doctor": "engine.doctor",
     "forecast": "estimates",
+    "figures": "finished",
+    "validate": "finished",
+    "write_report": "finished",
     "export": "gkm.predict",
     "genes": "retention.genes",
     "ingest": "alignment.ingest",
     "resume": "rerun",
-    "run_demo": "simulate.demo",
-    "run_retention": "retention.pipeline",
-    "run_selection": "selection.pipeline",
+    "run_demo": "demonstration",
+    "run_retention": "finished",
+    "run_selection": "finished",
     "score": "gkm.predict",
     "simulate_population": "simulate.population",
     "status": "engine.record",

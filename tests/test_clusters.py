@@ -216,17 +216,16 @@ def test_only_the_user_gets_in(cli, slow, profile, tmp_path):
 def test_a_submitted_driver_is_requeued_at_its_wall_time(
     cli, slow, slow_tables, profile, tmp_path, jobs
 ):
-    short = profile(walltime="00:00:23")
-    assert (
-        "Submitted job"
-        in cli("submit", *slow, "-o", tmp_path, "--cluster", short, "--jobs", jobs).out
-    )
-    until(lambda: len(list(tmp_path.glob("logs/driver*.log"))) > 1)
-    before = receipts(tmp_path)
-    profile()  # the drivers after this one get time enough
-    if clustersel.cancel(tmp_path):
-        assert cli("submit", "resume", tmp_path, "--cluster", short, "--jobs", jobs).status == 0
+    # The first job has to compile its kernels, so it cannot finish in time.
+    cache = tmp_path / "cache"
+    cold = f"unset NUMBA_CACHE_DIR; mkdir {cache} && export NUMBA_CACHE_DIR={cache}"
+    short = profile(walltime="00:00:27", job_script_prologue=[cold])
+    outcome = cli("submit", *slow, "-o", tmp_path, "--cluster", short, "--jobs", jobs)
+    assert "Submitted job" in outcome.out
+    before = until(lambda: receipts(tmp_path))
+    profile(job_script_prologue=["unset NUMBA_CACHE_DIR"])  # later drivers take their time
     until(lambda: clustersel.status(tmp_path).state == "finished")
+    assert len(list(tmp_path.glob("logs/driver*.log"))) == 2
     assert before.items() <= receipts(tmp_path).items()
     assert tables(tmp_path) == slow_tables
 

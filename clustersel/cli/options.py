@@ -45,21 +45,7 @@ def choice(name: str, choices: list[str], help: str) -> Callable[[Any], Any]:
     return click.option(name, type=click.Choice(choices), help=f"{help}  [default: {choices[0]}]")
 
 
-class LongCommand(click.Command):
-    """Calls the library's function for a run with the options that were given, and sums it up."""
-
-    @property
-    def function(self) -> Callable[..., Any]:
-        assert self.callback
-        return cast(Callable[..., Any], self.callback())
-
-    def invoke(self, ctx: click.Context) -> None:
-        settings = given(ctx.params)
-        if settings.pop("dry_run", False):
-            summaries.show_forecast(clustersel.forecast(self.function, **settings))
-        else:
-            summaries.show(self.function(**settings), settings.get("output") or settings["run"])
-
+class FilesCommand(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """An option of files takes several, as a shell's wildcard gives them."""
         repeatable = {
@@ -79,7 +65,23 @@ class LongCommand(click.Command):
         return super().parse_args(ctx, spread)
 
 
-def _split_names(_context: click.Context, _option: click.Parameter, value: str | None) -> Any:
+class LongCommand(FilesCommand):
+    """Calls the library's function for a run with the options that were given, and sums it up."""
+
+    @property
+    def function(self) -> Callable[..., Any]:
+        assert self.callback
+        return cast(Callable[..., Any], self.callback())
+
+    def invoke(self, ctx: click.Context) -> None:
+        settings = given(ctx.params)
+        if settings.pop("dry_run", False):
+            summaries.show_forecast(clustersel.forecast(self.function, **settings))
+        else:
+            summaries.show(self.function(**settings), settings.get("output") or settings["run"])
+
+
+def split_names(_context: click.Context, _option: click.Parameter, value: str | None) -> Any:
     return value and [name.strip() for name in value.split(",") if name.strip()]
 
 
@@ -118,6 +120,7 @@ execution = together(
     flag("--dry-run", "Print the job script, the partitions, and the memory and disk needed."),
     click.option("--dashboard/--no-dashboard", default=None, help="[default: on a cluster only]"),
     file("--performance-report", "Write Dask's performance report."),
+    click.option("--report/--no-report", default=None, help="End an analysis with report.html."),
     click.option("--progress/--no-progress", default=True, help="Show progress on standard error."),
 )
 
@@ -126,7 +129,7 @@ alignment = together(
     click.option(
         "--species",
         metavar="A,B,...",
-        callback=_split_names,
+        callback=split_names,
         help="The species to use.  [default: all that are aligned]",
     ),
     click.option(

@@ -60,4 +60,36 @@ def genes(run: Path, motifs: tuple[str, ...], conservation: bool) -> None:
         summaries.print_table(table[table.any(axis=1)].reset_index())
 
 
-COMMANDS = [status, resume, genes]
+@click.command(cls=options.FilesCommand)
+@_run
+@options.file("--motif-db", "Retention: known motifs, as JASPAR, MEME or TRANSFAC.")
+@options.file(
+    "--chip-peaks", "Retention: peak files, named like CTCF.K562.bed.", "BED...", multiple=True
+)
+@options.file("--genome", "The genome of those peaks.")
+@options.file("--paralogs", "Retention: pairs of paralogous genes.")
+@click.option("--top", type=int, help="Retention: motifs in each set.  [default: 231]")
+@options.file("--variants", "Selection: polymorphisms.", "VCF")
+@click.option("--samples", metavar="A,B,...", callback=options.split_names, help="Of that VCF.")
+@click.option("--min-frequency", type=float, help="Of the minor allele.  [default: any]")
+@options.file("--signal", "Selection: binding intensities, besides the peaks' own.", "BED")
+@options.file("--genes", "Selection: an annotation, to find each site's nearest transcript.")
+@options.file("--expression", "A table of genes by samples, such as TPM.")
+@options.file("--gene-sets", "Gene sets.", "GMT")
+@options.file("--gene-map", "A table from the run's transcripts to the evidence's genes.")
+@options.seed
+def validate(run: Path, **settings: Any) -> None:
+    """Check a finished run against whatever evidence is given, and renew its report."""
+    for name in clustersel.validate(run, **options.given(settings)):
+        click.echo(run / "validation" / f"{name}.tsv")
+
+
+@click.command()
+@_run
+@click.option("--figures", type=click.Choice(["svg", "pdf"]), help="Write each to figures/ too.")
+def report(run: Path, figures: Any) -> None:
+    """Write a finished run's report.html again."""
+    click.echo(clustersel.write_report(run, figures=figures))
+
+
+COMMANDS = [status, resume, genes, validate, report]

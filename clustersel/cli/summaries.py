@@ -24,6 +24,8 @@ def show(results: "xr.Dataset", folder: Path) -> None:
         "selection": _selection,
     }
     click.echo("\n".join(describe[results.attrs["kind"]](results, folder)))
+    for page in [*folder.glob("report.html"), *sorted(folder.glob("*/report.html"))]:
+        click.echo(f"Report: {page}")
 
 
 def show_forecast(forecast: "Forecast") -> None:

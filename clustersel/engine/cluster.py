@@ -51,6 +51,9 @@ class Execution(TypedDict, total=False):
     progress: bool
     """Show progress on standard error."""
 
+    report: bool
+    """End a retention or selection run with report.html. The default is to do so."""
+
     dry_run: bool
     """Check the arguments and raise `Planned`. `forecast` and `submit` use it."""
 

@@ -1,10 +1,7 @@
 """The driver: it holds a run folder, and runs whatever is missing or damaged in each stage."""
 
 import errno
-import filecmp
-import itertools
 import json
-import logging
 import shutil
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -20,15 +17,14 @@ from clustersel.engine.dispatch import Job, attempt, check_not_cancelled, dispat
 from clustersel.engine.hold import hold
 from clustersel.engine.jobs import CANCELLED, DASHBOARD, TICKET, cancel_jobs, recorded_jobs
 from clustersel.engine.progress import track
+from clustersel.engine.publish import publish
 from clustersel.engine.receipts import CHECKPOINTS, SCRATCH, WORK, Receipts
 from clustersel.engine.record import RECORD, Record
 from clustersel.errors import ClusterselError, InputError
-from clustersel.formats.files import PathLike, draft_of
+from clustersel.formats.files import PathLike
 from clustersel.store.provenance import fingerprint, library_versions
 
 Partition = TypeVar("Partition")
-
-log = logging.getLogger("clustersel")
 
 
 class Run:
@@ -76,15 +72,7 @@ class Run:
         shutil.rmtree(self.scratch / name, ignore_errors=True)
 
     def publish(self, name: str, parts: Iterable[str]) -> list[Path]:
-        """Write a text file of the run. A copy that someone has changed is kept beside it."""
-        path = self.folder / name
-        path.parent.mkdir(exist_ok=True)
-        with draft_of(path, parts) as draft:
-            if path.exists() and not filecmp.cmp(path, draft, shallow=False):
-                spares = (path.with_stem(f"{path.stem}.changed{n}") for n in itertools.count(1))
-                kept = path.rename(next(spare for spare in spares if not spare.exists()))
-                log.warning("%s had been changed. That copy is now %s.", path, kept.name)
-            return [draft.replace(path)]
+        return [publish(self.folder, name, parts)]
 
     def provenance(self) -> dict[str, Any]:
         return {

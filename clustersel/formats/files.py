@@ -75,13 +75,13 @@ def read_rows(path: PathLike) -> Iterator[tuple[int, list[str]]]:
 
 
 @contextmanager
-def draft_of(path: Path, parts: Iterable[str]) -> Iterator[Path]:
+def draft_of(path: Path, parts: Iterable[str | bytes]) -> Iterator[Path]:
     """Write text beside `path`, compressed as its name says, for the caller to rename."""
     draft = path.with_name(f".{uuid.uuid4().hex}.partial{path.suffix}")
     try:
         with xopen(draft, "wb", threads=0) as stream:
             for part in parts:
-                stream.write(part.encode())
+                stream.write(part.encode() if isinstance(part, str) else part)
         yield draft
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None

@@ -142,5 +142,5 @@ def _publish(run: Run, tested: Scan | None, results: Store) -> Written:
     found = tested.estimates() if tested else {}
     measured = {v: v.name.removeprefix("assembled_") for v in variables(Assembled)[4:]}
     written = results.put({v: found.get(name, []) for v, name in measured.items()})
-    table = {v.name.removeprefix("assembled_"): results.read(v) for v in variables(Assembled)}
+    table = results.table(variables(Assembled), "assembled_")
     return written + run.publish("assembled.tsv", format_table(table))

@@ -9,12 +9,12 @@ import xarray as xr
 from clustersel.alignment.stored import StoredAlignment
 from clustersel.formats.files import PathLike
 from clustersel.formats.motifs import parse_iupac
-from clustersel.jit import Ints
+from clustersel.jit import Flags, Floats, Ints
 from clustersel.retention.finished import FinishedScan
 from clustersel.sequence.intervals import overlapping
-from clustersel.sequence.patterns import MAX_WIDTH, Pattern, find_hits, index_patterns
+from clustersel.sequence.patterns import MAX_WIDTH, Pattern, index_patterns, locate
 
-_SPAN = 1 << 21
+_SPAN = 1 << 24
 
 
 def genes(run: PathLike, motifs: str | Sequence[str]) -> xr.Dataset:
@@ -41,13 +41,11 @@ def genes(run: PathLike, motifs: str | Sequence[str]) -> xr.Dataset:
         [count_in_loci(alignment, leaf, patterns, scan.both_strands) for leaf in species], axis=2
     )
     held, anywhere = counts > 0, counts.any(axis=(0, 2))
-    in_reference = held[:, :, alignment.reference, None]
-    with np.errstate(invalid="ignore"):
-        conservation = np.sum(held & in_reference, axis=1) / in_reference.sum(axis=1)
+    shares = conservation(held, held[:, :, alignment.reference, None])
     return xr.Dataset(
         {
             "occurrences": (("motif", "gene", "species"), counts[:, anywhere]),
-            "conservation": (("motif", "species"), conservation),
+            "conservation": (("motif", "species"), shares),
         },
         {
             "motif": [pattern.name for pattern in patterns],
@@ -55,6 +53,12 @@ def genes(run: PathLike, motifs: str | Sequence[str]) -> xr.Dataset:
             "species": alignment.tree.species,
         },
     )
+
+
+def conservation(held: Flags, in_reference: Flags) -> Floats:
+    """Of the loci (axis 1) that hold a motif in the reference, the share that do in a species."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.sum(held & in_reference, axis=1) / in_reference.sum(axis=1))
 
 
 def count_in_loci(
@@ -65,12 +69,10 @@ def count_in_loci(
     index = index_patterns(patterns, both_strands)
     counts = np.zeros((len(patterns), len(offsets)), np.int32)
     for first in range(0, alignment.positions, _SPAN):
-        hits = find_hits(alignment.read_species(leaf, first, first + _SPAN + MAX_WIDTH), index)
-        hits = hits[hits[:, 0] < _SPAN].astype(np.int64)
-        starts, motifs = np.divmod(
-            np.unique(hits[:, 0] * len(patterns) + index.motifs[hits[:, 1]]), len(patterns)
+        starts, motifs = locate(
+            alignment.read_species(leaf, first, first + _SPAN + MAX_WIDTH), index
         )
-        starts += first
+        starts, motifs = first + starts[starts < _SPAN], motifs[starts < _SPAN]
         locus, hit = overlapping(offsets, offsets + lengths, starts, starts + 1)
         inside = (
             starts[hit] + np.array(list(map(len, patterns)))[motifs[hit]]

@@ -27,7 +27,14 @@ from clustersel.store.arrays import Store
 if TYPE_CHECKING:
     import xarray as xr
 
-_PRODUCTS = ("alignment.zarr", "results.zarr", "motifs.tsv", "assembled.tsv", "assembled.meme")
+_PRODUCTS = (
+    "alignment.zarr",
+    "results.zarr",
+    "motifs.tsv",
+    "report.html",
+    "assembled.tsv",
+    "assembled.meme",
+)
 
 
 def run_retention(

@@ -62,7 +62,7 @@ def write_results(
         written += results.write(Retention.MOTIF, np.array(names, object), start)
 
     def table() -> Iterator[str]:
-        columns = {v.name: results.read(v) for v in variables(Retention)[1:] if results.has(v)}
+        columns = results.table(variables(Retention)[1:])
         for i, clade in enumerate(results.read(Clades.CLADE) if results.has(Clades.CLADE) else []):
             for prefix, variable in (("clade_s", Clades.S), ("clade_p", Clades.P)):
                 columns[f"{prefix}_{clade}"] = results.read(variable, slice(i, i + 1))[0]

@@ -8,6 +8,7 @@ from clustersel.store.arrays import Store
 BRANCHES = ("focal", "sister")
 PRODUCTS = (
     *("alignment.zarr", "model.zarr", "weights.zarr", "results.zarr"),
+    *("report.html", "sites.bed"),
     *("sites.tsv", "substitutions.tsv", "sets.tsv", "peaks.tsv", "kmers.tsv"),
 )
 

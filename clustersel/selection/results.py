@@ -57,10 +57,7 @@ def write_results(run: Run, folder: Folder, settings: Settings, parts: list[Part
     layout = [variable for table in (*_TABLES.values(), Samples) for variable in variables(table)]
     written += results.seal(layout, attributes | run.provenance())
     for name, table in _TABLES.items():
-        present = filter(results.has, variables(table))
-        if columns := {
-            v.name.removeprefix(_PREFIXES.get(name, "")): results.read(v) for v in present
-        }:
+        if columns := results.table(variables(table), _PREFIXES.get(name, "")):
             written += run.publish(f"{name}.tsv", format_table(columns))
     return written + run.publish(
         "kmers.tsv", format_table(top_kmers(folder.weights.read(Weights.WEIGHT)))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clustersel.jit import Flags, Ints
-from clustersel.sequence.intervals import chrom_key, off_line, on_line
+from clustersel.sequence.intervals import CHROM_BITS, chrom_key, off_line, on_line
 
 Texts = NDArray[Any]
 
@@ -71,6 +71,12 @@ class Chromosomes:
         """The starts and ends of loci, on the one line that `intervals` works on."""
         numbers = self.numbers(loci.chroms)
         return on_line(numbers, loci.starts), on_line(numbers, loci.ends)
+
+    def point(self, chrom: str, position: int) -> int:
+        """One position on that line."""
+        if chrom not in self._by_name:
+            self.numbers([chrom])
+        return (self._by_name[chrom] << CHROM_BITS) + position
 
     def loci(self, starts: Ints, ends: Ints) -> Loci:
         """The reverse of `lay`."""

@@ -19,6 +19,7 @@ BUDGET = 63
 MAX_WIDTH = 64
 
 _SEED = 8  # positions
+_SPAN = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,17 @@ def index_patterns(motifs: Sequence[Pattern], both_strands: bool = False) -> Ind
         offsets_of(np.bincount(codes, minlength=4**_SEED)).astype(np.uint32),
         owners[np.argsort(codes, kind="stable")],
     )
+
+
+def locate(bases: Bytes, index: Index) -> tuple[Ints, Ints]:
+    """The starts, in order, and the motifs of the occurrences in a sequence of any length. One that
+    fits both strands comes once."""
+    n_motifs, keys = index.motifs[-1] + 1, [np.empty(0, np.int64)]
+    for first in range(0, len(bases), _SPAN):
+        hits = find_hits(np.array(bases[first : first + _SPAN + MAX_WIDTH]), index).astype(np.int64)
+        hits = hits[hits[:, 0] < _SPAN]
+        keys.append(np.unique((first + hits[:, 0]) * n_motifs + index.motifs[hits[:, 1]]))
+    return np.divmod(np.concatenate(keys), n_motifs)
 
 
 @kernel

@@ -111,6 +111,11 @@ class Store:
         except (ValueError, RuntimeError, OSError) as error:
             raise self._damaged(f"{variable.name} cannot be read: {error}") from None
 
+    def table(self, variables: Sequence[Variable], prefix: str = "") -> dict[str, NDArray[Any]]:
+        """Those of the variables that the store has, by their names without the prefix."""
+        columns = {v.name.removeprefix(prefix): self.read(v) for v in filter(self.has, variables)}
+        return {name: x.astype(object) if x.dtype.kind == "T" else x for name, x in columns.items()}
+
     def has(self, variable: Variable) -> bool:
         return (self.path / variable.name / "zarr.json").exists()
 

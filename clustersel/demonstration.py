@@ -7,11 +7,10 @@ import xarray as xr
 
 from clustersel.engine.cluster import Execution
 from clustersel.engine.run import Run, open_run
+from clustersel.finished import run_retention, run_selection
 from clustersel.formats.fasta import format_fasta
 from clustersel.formats.files import PathLike
 from clustersel.formats.newick import format_newick
-from clustersel.retention.pipeline import run_retention
-from clustersel.selection.pipeline import run_selection
 from clustersel.simulate.mutation import MAMMALIAN
 from clustersel.simulate.promoters import Promoters, random_tree, simulate_maf
 from clustersel.simulate.sites import Sites, motif_weights, simulate_pairs

@@ -1,0 +1,246 @@
+"""What the report of a selection run says and shows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from clustersel.jit import Flags, Floats
+from clustersel.report import plots
+from clustersel.report.page import Checks, Contents
+from clustersel.selection.finished import FinishedTest
+from clustersel.sequence.kmers import kmer_length
+from clustersel.store.layouts import Examples, Weights
+
+CITATIONS = [
+    "Liu and Robinson-Rechavi (2020). Robust inference of positive selection on regulatory sequences in the human brain. Science Advances 6:eabc9863.",
+    "Lee (2016). LS-GKM: a new gkm-SVM for large-scale datasets.",
+]
+REASONS = {
+    "too_few_substitutions": "sites with fewer than two substitutions",
+    "too_many_substitutions": "sites with too many substitutions to place at random",
+    "too_short": "sites shorter than the model's window",
+    "unknown_bases": "sites without a window of known bases",
+    "unaligned": "sites where the three species are not all aligned",
+    "off_chromosome": "peaks that pass the end of their chromosome",
+    "unknown_chromosome": "peaks on a chromosome that the genome lacks",
+}
+_COMPARISONS = {
+    "intensity": "binding intensity",
+    "expression_variance": "adjusted expression variance",
+    "pleiotropy": "samples that hold the site",
+}
+
+
+def describe(test: FinishedTest, checks: Checks) -> Contents:
+    sites, facts, whole = test.sites, test.attributes, test.sets.iloc[0]
+    tested = sites[sites["status"] == "tested"].sort_values("p", kind="stable")
+    contents = Contents("Positive selection on binding sites", facts)
+    contents.findings.append(
+        f"{len(tested):,} of {len(sites):,} sites could be tested. {tested['selected'].sum():,} have P < 0.01, where chance "
+        f"would give about {len(tested) / 100:,.0f}, and {np.sum(tested['q'] < 0.05):,} have q < 0.05."
+    )
+    if not test.settings.calibrated:
+        contents.findings.append(
+            "This is the published test. It calls too many sites selected when the model was trained on them, or they were chosen for binding."
+        )
+    if len(tested):
+        lean = "gained" if whole["p_upper"] < 0.025 else "lost" if whole["p_lower"] < 0.025 else ""
+        verdict = (
+            f"have {lean} more affinity than chance explains"
+            if lean
+            else "show no more change in affinity than chance explains"
+        )
+        contents.findings.append(
+            f"As a set, the sites {verdict} (P = {whole['p_upper']:.2g} for a gain, {whole['p_lower']:.2g} for a loss)."
+        )
+        series = {
+            "p": "sites",
+            "p_without_ascertainment": "without ascertainment",
+            "sister_p_upper": "sister's branch",
+        }
+        contents.figures["qq"] = (
+            plots.qq(
+                {label: tested[name].to_numpy() for name, label in series.items() if name in tested}
+            ),
+            "The sites' P-values. Selected sites rise above the line.",
+        )
+        contents.figures["distributions"] = (
+            distributions(tested),
+            "The change in predicted affinity, and its P-value, by class of site.",
+        )
+        contents.figures["top_sites"] = (
+            top_sites(test, tested.index[:3].tolist()),
+            "The top sites. Left: each substitution's own effect. Right: the site's deltaSVM (line) against its null.",
+        )
+    if "roc_area" in facts:
+        contents.findings.append(
+            f"The model tells held-out bound sequences from unbound ones with a ROC area of {facts['roc_area']:.3f}."
+        )
+        scores, labels = map(test.stores.model.read, (Examples.HELD_OUT, Examples.LABEL))
+        contents.figures["roc"] = (
+            roc(scores, labels > 0),
+            "The ROC curve of the five held-out folds.",
+        )
+    contents.figures["logo"] = (
+        plots.logos(
+            {"the model's best k-mer": best_kmer_profile(test.stores.weights.read(Weights.WEIGHT))}
+        ),
+        "The best k-mer. Another base is shown where the weight survives the change to it.",
+    )
+    hidden = [
+        "status",
+        "selected",
+        "fold",
+        "draws",
+        *(["chrom", "start", "end"] if sites["start"].max() < 0 else []),
+    ]
+    contents.tables = {
+        "Top sites": tested.drop(columns=hidden, errors="ignore"),
+        "Sets of sites": test.sets,
+    }
+    _add_checks(contents, checks)
+    contents.left_out = {
+        REASONS[status]: count
+        for status, count in sites["status"].value_counts().items()
+        if status != "tested"
+    }
+    contents.left_out |= {
+        f"{role} peaks that could not be lifted": n
+        for role, n in facts.get("unlifted_peaks", {}).items()
+    }
+    contents.methods, contents.citations = _methods(test), CITATIONS
+    if (sites["start"] >= 0).any():
+        contents.files["sites.bed"] = format_bed(
+            tested[tested["start"] >= 0].sort_values(["chrom", "start"])
+        )
+    return contents
+
+
+def format_bed(sites: pd.DataFrame) -> Iterator[str]:
+    """The score is 100 times −log10 P, up to BED's 1000."""
+    for site in sites.itertuples():
+        score = min(round(-100 * np.log10(site.p)), 1000)
+        yield f"{site.chrom}\t{site.start}\t{site.end}\t{'_'.join(site.site.split())}\t{score}\t.\n"
+
+
+def distributions(sites: pd.DataFrame) -> Figure:
+    figure, (left, right) = plots.canvas(1, 2)
+    edges = np.histogram_bin_edges(sites["delta_svm"], 40)
+    for (name, group), colour in zip(sites.groupby("site_class"), plots.COLOURS, strict=False):
+        left.hist(group["delta_svm"], edges, histtype="step", color=colour, label=name)
+        right.hist(group["p"], 20, (0, 1), histtype="step", color=colour)
+    left.set(xlabel="deltaSVM", ylabel="sites")
+    right.set(xlabel="P")
+    if sites["site_class"].nunique() > 1:
+        left.legend(frameon=False, fontsize=8)
+    return figure
+
+
+def top_sites(test: FinishedTest, numbers: list[int]) -> Figure:
+    figure, panels = plots.canvas(len(numbers), 2, (4.8, 0.5 + 1.2 * len(numbers)))
+    for number, (left, right) in zip(numbers, panels.reshape(-1, 2), strict=True):
+        site = test.sites.loc[number]
+        own = test.substitutions[test.substitutions["site"] == site["site"]]
+        left.vlines(own["offset"], 0, own["effect"], color=plots.ORANGE)
+        left.plot(own["offset"], own["effect"], ".", color=plots.ORANGE)
+        left.axhline(0, color="black", lw=0.6)
+        left.set_title(plots.plain(site["site"]), fontsize=8, loc="left")
+        totals, chances = test.sample_null(number)
+        right.stairs(*np.histogram(totals, 40, weights=chances), fill=True, color=plots.GREY)
+        right.axvline(site["delta_svm"], color=plots.ORANGE)
+        right.set_title(f"P = {site['p']:.2g}", fontsize=8, loc="left")
+        right.set_yticks([])
+    left.set_xlabel("position in the site")
+    right.set_xlabel("deltaSVM")
+    return figure
+
+
+def roc(scores: Floats, positive: Flags) -> Figure:
+    figure, (axes,) = plots.canvas()
+    ranked, steps = positive[np.argsort(-scores)], np.linspace(0, len(scores) - 1, 400).astype(int)
+    axes.plot(
+        np.cumsum(~ranked)[steps] / np.sum(~ranked),
+        np.cumsum(ranked)[steps] / ranked.sum(),
+        color=plots.BLUE,
+    )
+    axes.plot([0, 1], [0, 1], color="black", lw=0.8)
+    axes.set(xlabel="false positive rate", ylabel="true positive rate")
+    return figure
+
+
+def best_kmer_profile(weights: Floats) -> Floats:
+    best, shifts = int(np.argmax(weights)), 2 * np.arange(kmer_length(len(weights)))[::-1, None]
+    variants = weights[best & ~(3 << shifts) | np.arange(4) << shifts]
+    return np.asarray(
+        np.exp(8 * (variants - weights[best]) / max(weights[best] - weights.mean(), 1e-9))
+    )
+
+
+def _add_checks(contents: Contents, checks: Checks) -> None:
+    contents.add_checks(checks)
+    for name, quantity in _COMPARISONS.items():
+        if (table := checks.get(name)) is not None:
+            labels = (
+                (table["sample"].astype(str) + ", " + table["site_class"]).tolist()
+                if "sample" in table
+                else ["sites"]
+            )
+            series = {
+                g: table[[f"{g}_median", f"{g}_q1", f"{g}_q3"]].to_numpy(float)
+                for g in ("selected", "other")
+            }
+            contents.figures[name] = (
+                plots.intervals(labels, series, quantity),
+                f"Medians and quartiles of the {quantity}.",
+            )
+    if (table := checks.get("tissues")) is not None and len(table):
+        kinds = {
+            kind: rows.set_index("sample").reindex(table["sample"].unique())
+            for kind, rows in table.groupby("kind")
+        }
+        series = {
+            f"{kind} sites": 100 * rows[["share", "share_low", "share_high"]].to_numpy(float)
+            for kind, rows in kinds.items()
+        }
+        contents.figures["tissues"] = (
+            plots.intervals(table["sample"].unique(), series, "sites with P < 0.01 (%)"),
+            "The share of selected sites in each sample, with 95% intervals.",
+        )
+    if (table := checks.get("polymorphisms")) is not None:
+        ratios = {
+            g: table[f"{g}_substitutions"] / table[f"{g}_polymorphisms"].replace(0, np.nan)
+            for g in ("selected", "other")
+        }
+        series = {g: np.tile(ratio.to_numpy(float)[:, None], 3) for g, ratio in ratios.items()}
+        contents.figures["polymorphisms"] = (
+            plots.intervals(table["sample"], series, "substitutions ÷ polymorphisms"),
+            "Selection fixes changes, so it raises this ratio.",
+        )
+        row = table.iloc[0]
+        contents.findings.append(
+            f"Where the VCF reaches, selected sites have {row['selected_substitutions']:,} substitutions to {row['selected_polymorphisms']:,} "
+            f"polymorphisms, and the others {row['other_substitutions']:,} to {row['other_polymorphisms']:,} (Fisher's P = {row['p']:.2g})."
+        )
+
+
+def _methods(test: FinishedTest) -> str:
+    settings = test.settings
+    text = (
+        f"Sites were tested for positive selection with clustersel {test.attributes['versions']['clustersel']}, after Liu and "
+        "Robinson-Rechavi (2020). The change in affinity (deltaSVM) was predicted by a gapped k-mer SVM (Lee 2016), and compared "
+        f"with at least {settings.draws:,} random sets of as many substitutions in the ancestor. "
+    )
+    if settings.focal:
+        text += f"Substitutions on the {settings.focal} branch were called where {settings.sister} and {settings.outgroup} agree. "
+    if settings.calibrated:
+        text += "Each site was scored by a model trained without it (five folds). "
+        if settings.transition_ratio is None:
+            text += "Draws followed the branch's trinucleotide rates. "
+        if settings.ascertainment != "none":
+            text += "Each draw was weighted by its chance of having been chosen as a site (Jiang and Zhang 2024, MBE 41:msad284). "
+    return (
+        text
+        + "Sites with fewer than two substitutions were not tested. q-values are Benjamini and Hochberg's."
+    )

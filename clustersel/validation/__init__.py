@@ -1,0 +1,1 @@
+"""Checks of a finished run against outside evidence. Each gives tables, by name."""

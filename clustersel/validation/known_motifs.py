@@ -1,0 +1,111 @@
+"""Do the best k-mers match known binding motifs? (Chen et al. 2013, Figure 4)"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from clustersel.jit import Flags, Floats, Ints, kernel
+from clustersel.sequence.kmers import kmer_length, kmer_names
+from clustersel.sequence.patterns import Pattern
+from clustersel.validation.statistics import PERMUTATIONS, Tables, permutation_p
+
+LEAST_BITS = 10.0  # the log-odds of a match
+SLACK = 2.0  # bits below the best word at that offset
+OVERHANG = 2  # bases of the k-mer that may lie beyond the matrix
+
+
+def check_known_motifs(
+    ranks: Ints, sets: Mapping[str, Ints], motifs: Mapping[str, Floats | str], seed: int
+) -> Tables:
+    """Neighbouring k-mers rank alike and match alike, so the Kolmogorov-Smirnov test's own P is
+    too small. P comes from databases whose matrices have their columns in a random order."""
+    k, rng = kmer_length(len(ranks)), np.random.default_rng(seed)
+    order = np.argsort(ranks)[np.sum(ranks < 0) :]
+    odds = {name: _log_odds(motif) for name, motif in motifs.items()}
+
+    def matched(matrices: list[Floats]) -> Flags:
+        found = np.zeros(len(ranks), bool)
+        for matrix in matrices:
+            found[_matches(matrix, k)[0]] = True
+        return found
+
+    def measure(found: Flags) -> tuple[float, float]:
+        curve = np.cumsum(found[order]) / max(found[order].sum(), 1)
+        excess = float(found[sets["top"]].mean() - found[order].mean())
+        return float(np.max(curve - np.arange(1, len(order) + 1) / len(order))), excess
+
+    found = matched(list(odds.values()))
+    (distance, excess), n = measure(found), found[order].sum()
+    controls = np.array(
+        [measure(matched([rng.permutation(m) for m in odds.values()])) for _ in range(PERMUTATIONS)]
+    )
+    summary = {
+        "matching_motifs": n,
+        "ks_statistic": distance,
+        "ks_p_if_independent": np.exp(-2 * n * distance**2),
+    }
+    summary |= {
+        "p": permutation_p(distance, controls[:, 0].tolist()),
+        "top_p": permutation_p(excess, controls[:, 1].tolist()),
+    }
+    summary |= {f"{name}_matching": found[codes].sum() for name, codes in sets.items()} | {
+        "set_size": len(sets["top"])
+    }
+
+    is_top, named = np.isin(np.arange(len(ranks)), sets["top"]), defaultdict(dict)  # type: ignore[var-annotated]
+    for name, matrix in odds.items():
+        codes, bits = _matches(matrix, k)
+        for code, score in zip(codes[is_top[codes]], bits[is_top[codes]], strict=True):
+            named[code][name] = max(score, named[code].get(name, 0))
+    best = [
+        "; ".join(sorted(named[code], key=named[code].get, reverse=True)[:5])
+        for code in sets["top"]
+    ]
+    steps = np.linspace(0, len(order), 201).astype(int)
+    shares = np.concatenate([[0], np.cumsum(found[order])])[steps] / max(n, 1)
+    return {
+        "known_motifs": pd.DataFrame(
+            {"motif": kmer_names(sets["top"], k), "rank": ranks[sets["top"]], "matches": best}
+        ),
+        "known_motif_test": pd.DataFrame([summary]),
+        "known_motif_curve": pd.DataFrame(
+            {"rank_share": steps / len(order), "matching_share": shares}
+        ),
+    }
+
+
+def _log_odds(motif: Floats | str) -> Floats:
+    counts = 1.0 - Pattern.of_iupac("", motif).costs if isinstance(motif, str) else motif
+    return np.asarray(
+        np.log2((counts / counts.sum(axis=1, keepdims=True) + 0.0025) / 0.2525), order="C"
+    )
+
+
+@kernel
+def _matches(odds: Floats, k: int) -> tuple[Ints, Floats]:
+    """The k-mers that match at any offset, on either strand, and their scores; with repeats."""
+    codes, scores = [0 for _ in range(0)], [0.0 for _ in range(0)]
+    overhang = max(OVERHANG, k - len(odds))
+    window, reach, sums = np.zeros((k, 4)), np.zeros(k + 1), np.zeros(k + 1)
+    for strand in range(2):
+        for offset in range(-overhang, len(odds) - k + overhang + 1):
+            for i in range(k - 1, -1, -1):
+                for base in range(4):
+                    at = len(odds) - 1 - offset - i if strand else offset + i
+                    window[i, base] = odds[at, base ^ 3 * strand] if 0 <= at < len(odds) else 0.0
+                reach[i] = reach[i + 1] + window[i].max()
+            floor, code = max(LEAST_BITS, reach[0] - SLACK), 0
+            while (
+                code < 4**k and reach[0] >= floor
+            ):  # skip all the words that share a hopeless start
+                i = 0
+                while i < k and sums[i] + reach[i] >= floor:
+                    sums[i + 1] = sums[i] + window[i, code >> 2 * (k - 1 - i) & 3]
+                    i += 1
+                if sums[i] + reach[i] >= floor:
+                    codes.append(code)
+                    scores.append(sums[k])
+                code += 1 << 2 * (k - i)
+    return np.array(codes), np.array(scores)

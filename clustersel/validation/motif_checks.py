@@ -1,0 +1,166 @@
+"""The other checks of Chen et al. (2013). Each sets the top motifs beside control motifs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from clustersel.alignment.stored import StoredAlignment
+from clustersel.errors import InputError, examples
+from clustersel.formats.bed import read_bed
+from clustersel.formats.genome import read_chromosomes
+from clustersel.jit import Flags, Floats, Ints
+from clustersel.retention.genes import conservation, count_in_loci
+from clustersel.sequence.bases import REPEAT, STATE, UNKNOWN
+from clustersel.sequence.intervals import chrom_key, merge
+from clustersel.sequence.patterns import Pattern, index_patterns, locate
+from clustersel.sequence.statistics import roc_area
+from clustersel.validation.statistics import PERMUTATIONS, Tables, enrich, permutation_p
+
+CHIP_LEVEL = 1e-20  # the paper's
+_PAIRS = 20_000  # of genes, sampled for each set of motifs
+
+
+def check_conservation(
+    alignment: StoredAlignment, motifs: pd.DataFrame, patterns: list[Pattern], both_strands: bool
+) -> Tables:
+    """P(a promoter holds the motif in a species | it does in the reference), by distance; and the
+    share of the reference's occurrences that start in a repeat."""
+    tree, reference = alignment.tree, alignment.reference
+    held = count_in_loci(alignment, reference, patterns, both_strands) > 0
+    index, (hits, in_repeats) = index_patterns(patterns, both_strands), np.zeros((2, len(patterns)))
+    for first in range(0, alignment.positions, 1 << 26):
+        bases = alignment.read_species(reference, first, first + (1 << 26))
+        starts, which = locate(bases, index)
+        hits += np.bincount(which, minlength=len(patterns))
+        in_repeats += np.bincount(which, bases[starts] & REPEAT > 0, len(patterns))
+    by_species = {
+        tree.species[leaf]: conservation(
+            count_in_loci(alignment, leaf, patterns, both_strands) > 0, held
+        )
+        for leaf in np.argsort(tree.distances_from(tree.species[reference]), kind="stable").tolist()
+        if leaf != reference
+    }
+    shares = motifs.assign(repeat_share=in_repeats / np.maximum(hits, 1))
+    return {"conservation": pd.concat([shares, pd.DataFrame(by_species)], axis=1)}
+
+
+def check_chip(
+    motifs: pd.DataFrame, patterns: list[Pattern], peaks: Sequence[Path], genome: Path
+) -> Tables:
+    """Poisson enrichment in each file against the genome, on both strands. Occurrences cluster, so
+    `p_control` ranks the fold among the middle motifs' too. A file's name starts with its protein."""
+    spans: dict[str, dict[int, tuple[Ints, Ints]]] = defaultdict(dict)
+    for number, path in enumerate(peaks):
+        loci = read_bed(path).loci
+        for chrom, rows in (
+            pd.Series(loci.chroms).groupby([chrom_key(c) for c in loci.chroms]).indices.items()
+        ):
+            spans[chrom][number] = merge(loci.starts[rows], loci.ends[rows], abutting=True)[:2]
+    index, names = index_patterns(patterns, both_strands=True), []
+    counts, lengths = np.zeros((len(peaks) + 1, len(patterns)), np.int64), np.zeros(len(peaks) + 1)
+    for name, bases in read_chromosomes(genome):
+        names.append(name)
+        (starts, which), known = locate(bases, index), bases & STATE < UNKNOWN
+        everything = {len(peaks): (np.array([0]), np.array([len(bases)]))}
+        for number, (firsts, ends) in (spans.get(chrom_key(name), {}) | everything).items():
+            inside = np.searchsorted(firsts, starts, "right") > np.searchsorted(
+                ends, starts, "right"
+            )
+            counts[number] += np.bincount(which[inside], minlength=len(patterns))
+            lengths[number] += sum(
+                np.count_nonzero(known[a:b]) for a, b in zip(firsts, ends, strict=True)
+            )
+    tables = []
+    for path, seen, length in zip(peaks, counts, lengths, strict=False):
+        if not length:
+            raise InputError(
+                f"{path} has no peak on {genome}, which has {examples(names)}. Give its own genome."
+            )
+        expected = counts[-1] * length / lengths[-1]
+        fold = (seen + 1) / (expected + 1)
+        controls = fold[motifs["set"] == "middle"].tolist()
+        tables.append(
+            motifs.assign(
+                protein=re.split(r"[._]", path.name)[0],
+                file=path.name,
+                in_peaks=seen,
+                expected=expected,
+            ).assign(
+                p=stats.poisson.sf(seen - 1, expected),
+                p_control=[permutation_p(x, controls) for x in fold],
+            )
+        )
+    table = pd.concat(tables, ignore_index=True)
+    files = table.assign(enriched=table["p"] <= CHIP_LEVEL).groupby(
+        ["protein", "set", "motif"], sort=False
+    )["enriched"]
+    proteins = (
+        (files.mean() >= 0.8)
+        .groupby(["protein", "set"], sort=False)
+        .agg(motifs="size", enriched="sum")
+    )
+    return {"chip_seq": table, "chip_seq_proteins": proteins.reset_index()}
+
+
+def check_coherence(
+    top: Flags, bottom: Flags, levels: Floats, chroms: Ints, paralogs: Ints | None, seed: int
+) -> Tables:
+    """The divergence 1 − r of pairs of genes that share a top motif, and a bottom one.
+
+    `top` and `bottom` are by motif and gene. Pairs share genes, so Wilcoxon's statistic, as the
+    chance that a top pair is the closer, is compared with that under shuffled expression.
+    """
+    rng, centred = np.random.default_rng(seed), levels - levels.mean(axis=1, keepdims=True)
+    units = (centred / np.linalg.norm(centred, axis=1, keepdims=True)).astype(np.float32)
+    sampled = [_sample_pairs(held, rng) for held in (top, bottom)]
+    a, b = np.concatenate(sampled).T
+    is_top = np.arange(len(a)) < len(sampled[0])
+    kinds = {
+        "all": np.ones(len(a), bool),
+        "different chromosomes": (chroms[a] != chroms[b]) & (chroms[a] >= 0),
+    }
+    if paralogs is not None:
+        listed = np.concatenate([paralogs, paralogs[:, ::-1]]) @ [len(units), 1]
+        kinds["not paralogous"] = ~np.isin(a * len(units) + b, listed)
+    orders = [np.arange(len(units)), *(rng.permutation(len(units)) for _ in range(PERMUTATIONS))]
+    correlations = [np.einsum("ij,ij->i", units[order[a]], units[order[b]]) for order in orders]
+    rows = []
+    for kind, kept in kinds.items():
+        row: dict[str, object] = {
+            "pairs": kind,
+            "top_pairs": np.sum(kept & is_top),
+            "bottom_pairs": np.sum(kept & ~is_top),
+        }
+        if row["top_pairs"] and row["bottom_pairs"]:
+            area, *controls = (roc_area(r[kept], is_top[kept]) for r in correlations)
+            row["top_divergence"], row["bottom_divergence"] = (
+                float(1 - np.median(correlations[0][kept & x])) for x in (is_top, ~is_top)
+            )
+            row |= {"wilcoxon_area": area, "p": permutation_p(area, controls)}
+        rows.append(row)
+    return {"expression_coherence": pd.DataFrame(rows)}
+
+
+def _sample_pairs(held: Flags, rng: np.random.Generator) -> Ints:
+    pairs = [
+        rng.choice(np.flatnonzero(row), (_PAIRS // len(held) + 1, 2)) for row in held if row.any()
+    ]
+    found = np.unique(np.sort(np.concatenate([np.empty((0, 2), int), *pairs]), axis=1), axis=0)
+    return np.asarray(found[found[:, 0] != found[:, 1]])
+
+
+def check_gene_sets(
+    motifs: pd.DataFrame, held: Flags, genes: Sequence[str], gene_sets: Mapping[str, list[str]]
+) -> Tables:
+    tables = []
+    for name in ("top", "middle"):
+        rows = np.flatnonzero(motifs["set"] == name)
+        found = enrich(held[rows], genes, gene_sets)
+        described = motifs.iloc[rows[found.pop("row")]].reset_index(drop=True)
+        tables.append(pd.concat([described, found.reset_index(drop=True)], axis=1))
+    return {"gene_sets": pd.concat(tables, ignore_index=True)}

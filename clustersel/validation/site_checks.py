@@ -1,0 +1,127 @@
+"""The checks of Liu and Robinson-Rechavi (2020). Each sets selected sites beside the other tested ones."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from clustersel.jit import Flags, Floats, Ints
+from clustersel.selection.pairs import Pairs
+from clustersel.sequence.contexts import NO_CONTEXT
+from clustersel.sequence.intervals import off_line
+from clustersel.sequence.loci import Chromosomes, Loci
+from clustersel.validation.statistics import Tables, compare_groups
+
+
+def mcdonald_kreitman(selected: Flags, substitutions: Ints, polymorphisms: Ints) -> dict[str, Any]:
+    """Fisher's two-sided test, and α, the share of the selected sites' substitutions that is excess."""
+    (dp, pp), (dn, pn) = counts = [
+        [int(x[group].sum()) for x in (substitutions, polymorphisms)]
+        for group in (selected, ~selected)
+    ]
+    return {
+        "sites": len(selected),
+        "selected_substitutions": dp,
+        "selected_polymorphisms": pp,
+        "other_substitutions": dn,
+        "other_polymorphisms": pn,
+        "p": stats.fisher_exact(counts).pvalue,
+        "alpha": 1 - dn * pp / (dp * pn) if dp * pn else np.nan,
+    }
+
+
+def check_intensity(sites: pd.DataFrame, signals: Mapping[str, Floats]) -> Tables:
+    rows = [
+        {
+            "sample": sample,
+            "site_class": name,
+            **compare_groups(signal[group], sites["selected"].to_numpy()[group]),
+        }
+        for sample, signal in signals.items()
+        for name, group in sites.groupby("site_class").indices.items()
+        if not np.isnan(signal[group]).all()
+    ]
+    return {"intensity": pd.DataFrame(rows)} if rows else {}
+
+
+def check_tissues(selected: Flags, held: Flags, samples: Sequence[str]) -> Tables:
+    """The share of selected sites in each sample, with Wilson's 95% interval; and pleiotropy."""
+    rows, breadth = [], held.sum(axis=1)
+    for kind, kept in (("all", breadth > 0), ("specific", breadth == 1)):
+        for sample, own in zip(samples, held.T & kept, strict=True):
+            if n := int(own.sum()):
+                test = stats.binomtest(int(selected[own].sum()), n)
+                rows.append(
+                    (sample, kind, n, test.k, test.statistic, *test.proportion_ci(method="wilson"))
+                )
+    columns = ["sample", "kind", "sites", "selected", "share", "share_low", "share_high"]
+    pleiotropy = compare_groups(np.where(breadth > 0, breadth, np.nan), selected)
+    return {
+        "tissues": pd.DataFrame(rows, columns=columns),
+        "pleiotropy": pd.DataFrame([pleiotropy]),
+    }
+
+
+def check_substitution_types(pairs: Pairs, substitutions: pd.DataFrame) -> Tables:
+    """A rate is the substitutions of a type over the callable bases that it could start from."""
+    triplets = [a + b + c for a in "ACGTN" for b in "ACGT" for c in "ACGTN"]
+    bases = pd.DataFrame(
+        {
+            "context": triplets,
+            "bases": np.bincount(pairs.contexts, minlength=NO_CONTEXT)[:NO_CONTEXT],
+        }
+    )
+
+    def typed(table: pd.DataFrame) -> pd.DataFrame:
+        context = table["context"].astype(str)
+        return table.assign(
+            cpg=np.where(context.str.contains("CG"), "CpG", "other"), ancestral=context.str[1]
+        )
+
+    found = (
+        typed(substitutions)
+        .groupby(["cpg", "ancestral", "derived"])["effect"]
+        .agg(substitutions="size", mean_effect="mean")
+    )
+    table = found.reset_index().merge(
+        typed(bases).groupby(["cpg", "ancestral"], as_index=False)["bases"].sum()
+    )
+    return {"substitution_types": table.assign(rate=table["substitutions"] / table["bases"])}
+
+
+def nearest_starts(sites: Loci, promoters: Loci) -> tuple[Ints, Ints]:
+    """The transcript whose start is nearest to each site, and how far; -1 if its chromosome has none."""
+    chroms = Chromosomes()
+    (starts, ends), (firsts, lasts) = chroms.lay(sites), chroms.lay(promoters)
+    origins = np.where(promoters.minus, firsts - 1, lasts)
+    order = np.argsort(origins, kind="stable")
+    around = order[
+        np.clip(np.searchsorted(origins[order], starts) + np.array([[-1], [0]]), 0, len(order) - 1)
+    ]
+    gaps = np.maximum(np.maximum(starts - origins[around], origins[around] - ends + 1), 0)
+    nearest = np.choose(gaps.argmin(axis=0), around)
+    same = off_line(origins[nearest])[0] == off_line(starts)[0]
+    return np.where(same, nearest, -1), np.where(same, gaps.min(axis=0), -1)
+
+
+def adjusted_variance(levels: Floats) -> Floats:
+    """Each gene's variance over that which its mean predicts, by a polynomial in log space whose
+    degree rises until an F-test shows no gain (P ≥ 0.05). NaN for a gene that does not vary."""
+    means, variances = levels.mean(axis=1), levels.var(axis=1, ddof=1)
+    varies = variances > 1e-12
+    x, y = np.log(means[varies]), np.log(variances[varies])
+    residuals = y - y.mean() if len(y) else y
+    for degree in range(1, min(len(np.unique(x)) - 2, 15)):
+        closer = y - np.polynomial.Chebyshev.fit(x, y, degree)(x)
+        free, error = len(x) - degree - 1, np.sum(closer**2)
+        if (
+            degree > 1
+            and stats.f.sf((np.sum(residuals**2) - error) / (error / free), 1, free) >= 0.05
+        ):
+            break
+        residuals = closer
+    adjusted = np.full(len(levels), np.nan)
+    adjusted[varies] = np.exp(residuals)
+    return adjusted

@@ -1,0 +1,73 @@
+"""Tests that the checks share."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, stats
+
+from clustersel.jit import Flags, Floats
+from clustersel.sequence.statistics import benjamini_hochberg
+
+Tables = dict[str, pd.DataFrame]
+
+PERMUTATIONS = 199
+MIN_SET = 5  # members of a gene set in the run
+
+
+def permutation_p(observed: float, controls: Sequence[float]) -> float:
+    return (1 + sum(control >= observed for control in controls)) / (1 + len(controls))
+
+
+def compare_groups(values: Floats, selected: Flags) -> dict[str, Any]:
+    """The quartiles of selected and other sites, and Wilcoxon's two-sided P. NaN is left out."""
+    groups = {
+        "selected": values[selected & ~np.isnan(values)],
+        "other": values[~selected & ~np.isnan(values)],
+    }
+    row: dict[str, Any] = {}
+    for name, group in groups.items():
+        quartiles = np.quantile(group, [0.5, 0.25, 0.75]) if len(group) else [np.nan] * 3
+        row[f"{name}_sites"] = len(group)
+        row |= {f"{name}_{q}": x for q, x in zip(("median", "q1", "q3"), quartiles, strict=True)}
+    return row | {
+        "p": stats.mannwhitneyu(*groups.values()).pvalue
+        if all(map(len, groups.values()))
+        else np.nan
+    }
+
+
+def enrich(
+    chosen: Flags, genes: Sequence[str], gene_sets: Mapping[str, Sequence[str]]
+) -> pd.DataFrame:
+    """The hypergeometric test of each row of `chosen`, whose columns have these genes, in each set.
+
+    The universe is the columns whose gene is in any set. Rows with P < 0.05 are returned, best
+    first; q is among all the tests.
+    """
+    pairs = pd.DataFrame(
+        [(i, g) for i, set_ in enumerate(gene_sets.values()) for g in set(set_)],
+        columns=["set", "gene"],
+    )
+    pairs = pairs.merge(pd.DataFrame({"gene": genes, "column": range(len(genes))}))
+    members = sparse.csr_array(
+        (np.ones(len(pairs)), (pairs["set"], pairs["column"])), (len(gene_sets), len(genes))
+    )
+    universe, sizes = members.sum(axis=0) > 0, members.sum(axis=1)
+    overlaps, drawn = (members @ chosen.T.astype(np.float32)).T, chosen[:, universe].sum(axis=1)
+    expected = np.outer(drawn, sizes) / max(universe.sum(), 1)
+    p = np.tile(np.where(sizes >= MIN_SET, 1.0, np.nan), (len(chosen), 1))
+    rows, sets = np.nonzero((overlaps > expected + np.sqrt(expected)) & (sizes >= MIN_SET))
+    p[rows, sets] = stats.hypergeom.sf(
+        overlaps[rows, sets] - 1, universe.sum(), sizes[sets], drawn[rows]
+    )
+    q, kept = benjamini_hochberg(p.ravel()).reshape(p.shape), p < 0.05
+    rows, sets = np.nonzero(kept)
+    table = {
+        "row": rows,
+        "gene_set": np.array(list(gene_sets), object)[sets],
+        "overlap": overlaps[kept].astype(int),
+    }
+    table |= {"expected": expected[kept], "p": p[kept], "q": q[kept]}
+    return pd.DataFrame(table).sort_values("p", kind="stable")
