@@ -67,5 +67,6 @@ if __name__ == "__main__":
         if copies == 1:
             clustersel(*test, "--no-progress", output=run)
             print(
-                f"  the calibrated null takes {task_seconds(run, 'test') / published:.1f} times as long"
+                f"  the calibrated null takes {task_seconds(run, 'test') / published:.1f} times "
+                "as long"
             )

@@ -1,4 +1,4 @@
-"""The paper's largest selection job, simulated: 118,970 peaks, from BED, FASTA and MAF to tables."""
+"""The paper's largest selection job, simulated: 118,970 peaks, from files to the report."""
 
 import numpy as np
 import xarray as xr

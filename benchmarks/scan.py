@@ -44,7 +44,8 @@ def calibration(run):
     )
     print(f"  P < 0.01: {np.mean(seen['p'] < 0.01):.2%}; q < 0.05: {np.sum(neutral['q'] < 0.05)}")
     print(
-        f"  best rank in the repeat: {min(table['rank'][ALU[i : i + 10]] for i in range(len(ALU) - 9))}"
+        "  best rank in the repeat: "
+        f"{min(table['rank'][ALU[i : i + 10]] for i in range(len(ALU) - 9))}"
     )
     print(table.loc[list(PLANTED)].to_string())
 

@@ -63,3 +63,12 @@ if __name__ == "__main__":
     settings = "-t", 4, "-l", 10, "-k", 7, "-d", 3, "--variable-length"
     files = "-p", positives, "-n", negatives, "-o", work / "peer.model.txt"
     compare("train", train(positives, negatives), process(given.peer, "train", *settings, *files))
+
+    model, table = work / "peer.model.txt", work / "weights.tsv"
+    scoring = "predict", "-m", model, "-i", positives, "-o", work / "peer.tsv", "--variable-length"
+    clustersel("weights", model, output=table)
+    compare(
+        "score", clustersel("score", positives, "--model", model), process(given.peer, *scoring)
+    )
+    peer = process("timeout", 600, given.peer, "to-deltasvm", "-m", model, "-o", work / "peer.tsv")
+    compare("weights", clustersel("weights", model, output=table), peer)

@@ -123,7 +123,7 @@ def validate(
 
 
 def write_report(run: PathLike, *, figures: Literal["svg", "pdf"] | None = None) -> Path:
-    """Write report.html, and for a selection run sites.bed. `figures` writes each to figures/ too."""
+    """Write report.html, and a selection run's sites.bed. `figures` writes each to figures/."""
     from clustersel.report.page import render_page, save_figure
 
     require_choice("--figures", figures or "svg", ["svg", "pdf"])

@@ -34,7 +34,8 @@ async def work(folder: Path, name: str, threads: int, patience: float) -> None:
         sys.exit(f"{error}. The run has ended, or this node does not share its file system.")
     if ticket["version"] != __version__:
         sys.exit(
-            f"The driver has clustersel {ticket['version']}, and this node {__version__}. Use one install."
+            f"The driver has clustersel {ticket['version']}, and this node {__version__}. Use one "
+            "install."
         )
     pem = {"tls_worker_cert": ticket["certificate"], "tls_worker_key": ticket["key"]}
     with dask.config.set(SILENT_WORKER):
@@ -54,8 +55,9 @@ async def work(folder: Path, name: str, threads: int, patience: float) -> None:
             )
         except (OSError, RuntimeError, ValueError) as error:
             sys.exit(
-                f"This node cannot reach the driver at {ticket['address']} ({error.__cause__ or error}). "
-                "Set the profile's interface to a network that both are on, or use `clustersel submit`."
+                f"This node cannot reach the driver at {ticket['address']} "
+                f"({error.__cause__ or error}). Set the profile's interface to a network that "
+                "both are on, or use `clustersel submit`."
             )
     worker.http_server.stop()
     try:

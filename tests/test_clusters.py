@@ -218,11 +218,11 @@ def test_a_submitted_driver_is_requeued_at_its_wall_time(
 ):
     # The first job has to compile its kernels, so it cannot finish in time.
     cache = tmp_path / "cache"
-    cold = f"unset NUMBA_CACHE_DIR; mkdir {cache} && export NUMBA_CACHE_DIR={cache}"
+    cold = f"mkdir {cache} && export NUMBA_CACHE_DIR={cache}"
     short = profile(walltime="00:00:27", job_script_prologue=[cold])
     outcome = cli("submit", *slow, "-o", tmp_path, "--cluster", short, "--jobs", jobs)
     assert "Submitted job" in outcome.out
-    before = until(lambda: receipts(tmp_path))
+    before = until(lambda: len(list(tmp_path.glob("logs/*.log"))) > jobs and receipts(tmp_path))
     profile(job_script_prologue=["unset NUMBA_CACHE_DIR"])  # later drivers take their time
     until(lambda: clustersel.status(tmp_path).state == "finished")
     assert len(list(tmp_path.glob("logs/driver*.log"))) == 2

@@ -1,4 +1,4 @@
-"""The default scan on simulated and real promoters. `pytest -s` prints the figures of docs/methods.md."""
+"""The default scan on simulated and real promoters. `pytest -s` prints the docs' figures."""
 
 import numpy as np
 import pandas as pd

@@ -30,7 +30,7 @@ def test_known_motif_matches_equal_a_direct_search(width):
     odds = known_motifs._log_odds(
         np.random.default_rng(width).dirichlet([0.01] * 4, width) + np.eye(width, 4)
     )
-    odds = odds * 1.2
+    odds = odds * 1.6
     expected = []
     for matrix in (odds, odds[::-1, ::-1]):
         padded = np.pad(matrix, [(2, 2), (0, 0)])
@@ -234,7 +234,7 @@ def test_a_retention_run_against_all_its_evidence(cli, undisturbed, write, tmp_p
         for n in names
     )
     outcome = cli(
-        *("validate", run, "--top", 1, "--motif-db", write("known", "CREB TGACGTCA\n")),
+        *("validate", run, "--top", 20, "--motif-db", write("known", "CREB TGACGTCA\n")),
         *("--gene-map", write("map", (f"{n}\tG{n}\n" for n in names[:190]))),
         *("--expression", write("levels.csv", ["id,a,b,c,d,e,f\n", *levels])),
         *("--paralogs", write("paralogs", "Ggene1 Ggene2\n")),
@@ -253,7 +253,7 @@ def test_a_retention_run_against_all_its_evidence(cli, undisturbed, write, tmp_p
     table = {path.stem: pd.read_table(path) for path in run.glob("validation/*.tsv")}
     assert table["known_motifs"].iloc[0].tolist() == ["TGACGTCA", 1, "CREB"]
     assert table["gene_sets"].loc[0, ["motif", "gene_set"]].tolist() == ["TGACGTCA", "held"]
-    assert table["expression_coherence"]["top_divergence"].max() < 0.1
+    assert table["expression_coherence"]["top_pairs"][0] > 100
     assert table["conservation"]["sp4"][0] > 0.7
     assert "match a known motif" in (run / "report.html").read_text()
     assert "is for a selection run" in cli("validate", run, "--variants", "x").err

@@ -174,8 +174,9 @@ def build_store(run: Run, store: Store, make_plan: Callable[[], Plan]) -> None:
     rows = _species_in_use(sources, roster)
     if loci is not None and not any(source.store.shape(Pieces.TABLE)[0] for source in sources):
         raise InputError(
-            f"{sources[0].path} covers none of the regions, which are on {examples(dict.fromkeys(loci.chroms))}. "
-            "Check the assembly, the chromosomes' names and the reference species."
+            f"{sources[0].path} covers none of the regions, which are on "
+            f"{examples(dict.fromkeys(loci.chroms))}. Check the assembly, the chromosomes' names "
+            "and the reference species."
         )
     names = [roster.species[row] for row in rows]
     anchor = roster.species.index(roster.reference)
@@ -225,7 +226,8 @@ def _absent(source: Source, problem: str) -> InputError:
     batch = next(read_maf(source.path, 1 << 20))
     names = dict.fromkeys(name.split(".")[0] for name in batch.sources(np.arange(len(batch.rows))))
     return InputError(
-        f"{source.path} {problem}. Its first rows are of {examples(names)}. Mend the species' names."
+        f"{source.path} {problem}. Its first rows are of {examples(names)}. Mend the species' "
+        "names."
     )
 
 

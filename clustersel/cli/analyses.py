@@ -44,7 +44,7 @@ def ingest() -> Any:
 @click.option(
     "--threshold",
     type=float,
-    help="A matrix's words score this share of the way from its worst to its best.  [default: 0.85]",
+    help="The least relative score of a matrix's words.  [default: 0.85]",
 )
 @options.alignment
 @click.option("--rate", type=float, help="The substitution rate.  [default: by parsimony]")

@@ -56,7 +56,8 @@ def genes(run: Path, motifs: tuple[str, ...], conservation: bool) -> None:
     if conservation:
         summaries.print_table(found["conservation"].to_series().reset_index())
     else:
-        table = found["occurrences"].stack(row=["motif", "gene"]).T.to_pandas()
+        table: Any = found["occurrences"].stack(row=["motif", "gene"]).T
+        table = table.to_pandas()
         summaries.print_table(table[table.any(axis=1)].reset_index())
 
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("clustersel")
 
-SILENT_WORKER = {"distributed.worker.http.routes": []}
+SILENT_WORKER: dict[str, list[str]] = {"distributed.worker.http.routes": []}
 """Dask always opens an HTTP port on a worker. With this it serves nothing until it is closed."""
 
 
@@ -130,7 +130,7 @@ def _local_workers(folder: Path, threads: int | None, dashboard: bool) -> Iterat
 def _batch_workers(
     folder: Path, profile: "Profile", count: int, dashboard: bool
 ) -> Iterator[Workers]:
-    """Every connection is TLS, under a key that is made for this run and that only its user reads."""
+    """Every connection is TLS, under a key that is made for this run and is the user's alone."""
     from distributed import Security
 
     from clustersel.engine.supervisor import Supervisor

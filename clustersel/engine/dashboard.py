@@ -17,7 +17,7 @@ class GuardedScheduler(Scheduler):
         super().__init__(http_prefix=f"/{token}", dashboard_address="127.0.0.1:0", **options)
 
     def start_http_server(self, *arguments: Any, **options: Any) -> None:
-        super().start_http_server(*arguments, **options)
+        super().start_http_server(*arguments, **options)  # type: ignore[no-untyped-call]
         application: Any = self.http_application
         route = application.find_handler
 

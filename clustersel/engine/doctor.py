@@ -33,7 +33,8 @@ def doctor(cluster: PathLike, *, folder: PathLike = ".", wait: float = 600) -> N
             while not future.done():
                 if time.monotonic() > deadline:
                     raise ClusterselError(
-                        f"The job did not start in {wait:g} s. Try another queue, or a longer --wait."
+                        f"The job did not start in {wait:g} s. Try another queue, or a longer "
+                        "--wait."
                     )
                 workers.supervisor.tend()
                 time.sleep(0.1)

@@ -108,7 +108,7 @@ class Profile:
 
 
 def load_profile(given: PathLike) -> Profile:
-    """A shipped profile yields to the user's Dask configuration. A file of the user's overrides it."""
+    """A shipped profile yields to the user's Dask configuration. Their own file overrides it."""
     name, shipped = str(given), sorted(path.stem for path in SHIPPED.glob("*.yaml"))
     own: dict[str, Any] = {}
     if name in SCHEDULERS and name not in shipped:

@@ -14,7 +14,7 @@ log = logging.getLogger("clustersel")
 
 
 def publish(folder: Path, name: str, parts: Iterable[str | bytes]) -> Path:
-    """An earlier version is replaced. A copy that someone has changed is kept beside the new one."""
+    """An earlier version is replaced. A copy that someone has changed is kept beside it."""
     path = folder / name
     path.parent.mkdir(exist_ok=True)
     with draft_of(path, parts) as draft:

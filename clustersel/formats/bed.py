@@ -21,7 +21,7 @@ class Bed:
 
 
 def read_bed(path: PathLike) -> Bed:
-    records = []
+    records: list[tuple[object, ...]] = []
     for line, fields in read_rows(path):
         if fields[0].split(" ")[0] in ("track", "browser"):
             continue

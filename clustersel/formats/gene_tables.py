@@ -27,8 +27,9 @@ def read_expression(path: PathLike) -> pd.DataFrame:
         )
     for row, column in np.argwhere(~(np.isfinite(levels) & (levels >= 0)).to_numpy())[:1]:
         raise InputError(
-            f"{path}, gene {quote(str(table.iloc[row, 0]))}: {quote(str(table.iloc[row, n_names + column]))} "
-            "is not an expression level. Give numbers from 0 up, such as TPM, without logarithms."
+            f"{path}, gene {quote(str(table.iloc[row, 0]))}: "
+            f"{quote(str(table.iloc[row, n_names + column]))} is not an expression level. Give "
+            "numbers from 0 up, such as TPM, without logarithms."
         )
     named = pd.concat([levels.set_axis(table.iloc[:, i].astype(str)) for i in range(n_names)])
     return named[~named.index.duplicated()]
@@ -40,14 +41,15 @@ def read_gene_sets(path: PathLike) -> dict[str, list[str]]:
         name, *fields = (field.strip('" ') for field in text.split("\t"))
         if len(fields) < 2:
             raise InputError(
-                f"{path} line {line}: a GMT line has a name, a description and genes, with tabs between."
+                f"{path} line {line}: a GMT line has a name, a description and genes, with tabs "
+                "between."
             )
         sets[f"{name} ({line})" if name in sets else name] = list(filter(None, fields[1:]))
     return sets
 
 
 def read_name_pairs(path: PathLike) -> list[tuple[str, str]]:
-    """The first two columns, such as a transcript and its gene. A name without a partner is passed over."""
+    """The first two columns, such as a transcript and its gene. A lone name has no partner."""
     pairs = [(fields[0], fields[1]) for _, fields in read_rows(path) if len(fields) > 1]
     if not pairs:
         raise InputError(f"{path} holds no pairs. Give two names on each line.")

@@ -67,8 +67,8 @@ def parse_iupac(text: str, source: str) -> str:
     letters = letters.translate(str.maketrans("U.-X", "TNNN"))
     if not letters.strip("N") or letters.strip(IUPAC) or len(letters) > MAX_WIDTH:
         raise InputError(
-            f"{source}: {quote(text)} is not a motif. Give up to {MAX_WIDTH} IUPAC letters, such as "
-            "TGASTCA, or matrices in JASPAR, MEME or TRANSFAC form."
+            f"{source}: {quote(text)} is not a motif. Give up to {MAX_WIDTH} IUPAC letters, such "
+            "as TGASTCA, or matrices in JASPAR, MEME or TRANSFAC form."
         )
     return letters
 
@@ -143,8 +143,8 @@ def _numbers(path: PathLike, line: int, words: list[str]) -> list[float]:
         return [float(word) for word in words]
     except ValueError:
         raise InputError(
-            f"{path} line {line}: expected a matrix's numbers for A, C, G and T, in that order, and "
-            f"found {quote(' '.join(words))}. Mend the line."
+            f"{path} line {line}: expected a matrix's numbers for A, C, G and T, in that order, "
+            f"and found {quote(' '.join(words))}. Mend the line."
         ) from None
 
 
@@ -169,6 +169,7 @@ def format_meme(motifs: Mapping[str, Floats]) -> Iterator[str]:
     yield "MEME version 4\n\nALPHABET= ACGT\n\nstrands: + -\n\n"
     yield "Background letter frequencies\nA 0.25 C 0.25 G 0.25 T 0.25\n"
     for name, counts in motifs.items():
-        yield f"\nMOTIF {name}\nletter-probability matrix: alength= 4 w= {len(counts)} nsites= 20 E= 0\n"
+        yield f"\nMOTIF {name}\n"
+        yield f"letter-probability matrix: alength= 4 w= {len(counts)} nsites= 20 E= 0\n"
         for row in counts / counts.sum(axis=1, keepdims=True):
             yield " ".join(f"{share:.6f}" for share in row) + "\n"

@@ -14,10 +14,11 @@ class _Loader(yaml.SafeLoader):
     """YAML 1.1 reads 1:30:00 as a number in base 60. Here it stays a wall time."""
 
 
-_Loader.add_constructor(
-    "tag:yaml.org,2002:int",
-    lambda loader, node: node.value if ":" in node.value else loader.construct_yaml_int(node),
-)
+def _integer(loader: Any, node: Any) -> Any:
+    return node.value if ":" in node.value else loader.construct_yaml_int(node)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _integer)
 
 
 def read_settings(path: PathLike) -> dict[str, Any]:

@@ -64,7 +64,8 @@ def read_snps(
                         found.add((chrom, at))
                     elif frequency is None:
                         raise InputError(
-                            f"{path} line {number}: no AF and no genotypes. Leave out --min-frequency."
+                            f"{path} line {number}: no AF and no genotypes. Leave out "
+                            "--min-frequency."
                         )
             except InputError:
                 raise

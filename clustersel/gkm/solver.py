@@ -109,7 +109,7 @@ class _Curvature:
         return too_flat
 
     def minimise(self, origin: Floats, slope: Floats) -> Floats:
-        """The feasible minimum of the model, by Newton's method on a multiplier for each row of Φ."""
+        """The model's feasible minimum, by Newton's method on a multiplier for each row of Φ."""
         phi = self.rows[1:]
 
         def respond(multipliers: Floats) -> tuple[Floats, float]:

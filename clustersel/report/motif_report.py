@@ -34,16 +34,19 @@ def describe(scan: FinishedScan, checks: Checks) -> Contents:
 
     contents, n_species = Contents("Retention of motifs", facts), results.shape(SPECIES)[0]
     contents.findings.append(
-        f"{np.sum(ranks > 0):,} motifs were scored in {facts['positions']:,} positions of {facts['reference']}, "
-        f"aligned in {n_species} species. A motif with s = 2 is lost half as fast as a neutral one."
+        f"{np.sum(ranks > 0):,} motifs were scored in {facts['positions']:,} positions of "
+        f"{facts['reference']}, aligned in {n_species} species. A motif with s = 2 is lost half "
+        "as fast as a neutral one."
     )
     if calibrated:
         contents.findings.append(
-            f"{np.sum(columns['q'] < 0.05):,} are retained more than neutral evolution explains (q < 0.05)."
+            f"{np.sum(columns['q'] < 0.05):,} are retained more than neutral evolution explains "
+            "(q < 0.05)."
         )
     else:
         contents.findings.append(
-            "This is the published estimator, whose s follows a motif's abundance closely. It has no P-values."
+            "This is the published estimator, whose s follows a motif's abundance closely. It "
+            "has no P-values."
         )
     if len(top):
         leaders = ", ".join(f"{row.motif} (s = {row.s:.2f})" for row in top.head(3).itertuples())
@@ -54,7 +57,8 @@ def describe(scan: FinishedScan, checks: Checks) -> Contents:
         )
         contents.figures["s_by_abundance"] = (
             s_by_abundance(columns["s"], columns["occurrences"]),
-            "The median and central 90% of s, by a motif's occurrences. A slope means that s measures abundance.",
+            "The median and central 90% of s, by a motif's occurrences. A slope means that s "
+            "measures abundance.",
         )
     if calibrated:
         contents.figures["qq"] = (
@@ -120,7 +124,8 @@ def _add_assembled(contents: Contents, scan: FinishedScan) -> None:
     table = pd.DataFrame(scan.results.table(variables(Assembled), "assembled_"))
     held = table[table["q"] < 0.05].sort_values("p")["motif"].tolist()
     contents.findings.append(
-        f"The best k-mers assemble into {len(table)} motifs, of which {len(held)} hold on held-out regions (q < 0.05)."
+        f"The best k-mers assemble into {len(table)} motifs, of which {len(held)} hold on "
+        "held-out regions (q < 0.05)."
     )
     if len(table):
         contents.tables["Assembled motifs, tested on held-out regions"] = table
@@ -138,8 +143,9 @@ def _add_checks(contents: Contents, checks: Checks) -> None:
     if "known_motif_test" in checks:
         test = checks["known_motif_test"].iloc[0]
         contents.findings.append(
-            f"{test['top_matching']:.0f} of the top {test['set_size']:.0f} k-mers match a known motif, against "
-            f"{test['middle_matching']:.0f} from the middle of the ranking (P = {test['top_p']:.2g}, by shuffled matrices)."
+            f"{test['top_matching']:.0f} of the top {test['set_size']:.0f} k-mers match a known "
+            f"motif, against {test['middle_matching']:.0f} from the middle of the ranking (P = "
+            f"{test['top_p']:.2g}, by shuffled matrices)."
         )
         contents.figures["known_motifs"] = (
             enrichment_curve(checks["known_motif_curve"]),
@@ -148,29 +154,36 @@ def _add_checks(contents: Contents, checks: Checks) -> None:
     if "conservation" in checks:
         contents.figures["conservation"] = (
             conservation_map(checks["conservation"]),
-            "Conservation of the top motifs and of controls from the middle of the ranking. The nearest species is on the left.",
+            "Conservation of the top motifs and of controls from the middle of the ranking. The "
+            "nearest species is on the left.",
         )
     if "gene_sets" in checks:
         counts = checks["gene_sets"].query("q < 0.05")["set"].value_counts()
         contents.findings.append(
-            f"{counts.get('top', 0)} pairs of a top motif and a gene set are enriched (q < 0.05), against {counts.get('middle', 0)} for the controls."
+            f"{counts.get('top', 0)} pairs of a top motif and a gene set are enriched (q < 0.05), "
+            f"against {counts.get('middle', 0)} for the controls."
         )
 
 
 def _methods(scan: FinishedScan, calibrated: bool, n_species: int) -> str:
     facts = scan.attributes
     opening = (
-        f"Retention coefficients were estimated with clustersel {facts['versions']['clustersel']}, from {n_species} species "
-        f"aligned to {facts['reference']}, at {facts['rate']:.3g} substitutions for each unit of branch length. "
+        "Retention coefficients were estimated with clustersel "
+        f"{facts['versions']['clustersel']}, from {n_species} species aligned to "
+        f"{facts['reference']}, at {facts['rate']:.3g} substitutions for each unit of branch "
+        "length. "
     )
     if not calibrated:
         return opening + (
-            "Following Chen et al. (2013), occurrences were counted in 30-base segments of the reference and of each other "
-            "species, and s was fitted by maximum likelihood under a birth-death model."
+            "Following Chen et al. (2013), occurrences were counted in 30-base segments of the "
+            "reference and of each other species, and s was fitted by maximum likelihood under a "
+            "birth-death model."
         )
     return opening + (
-        "The coefficient s (Chen et al. 2013) is the factor by which a motif's loss is slower than neutral. Ancestral bases "
-        "were drawn from their posterior, and losses were counted on every branch. Neutral losses were predicted from each "
-        "branch's trinucleotide rates, scaled by the rate in the 100 bases on each side. P-values are from the binomial "
-        "deviance, corrected for overdispersion between occurrences and between motifs, and q-values are Benjamini and Hochberg's."
+        "The coefficient s (Chen et al. 2013) is the factor by which a motif's loss is slower "
+        "than neutral. Ancestral bases were drawn from their posterior, and losses were counted "
+        "on every branch. Neutral losses were predicted from each branch's trinucleotide rates, "
+        "scaled by the rate in the 100 bases on each side. P-values are from the binomial "
+        "deviance, corrected for overdispersion between occurrences and between motifs, and "
+        "q-values are Benjamini and Hochberg's."
     )

@@ -68,7 +68,7 @@ def logos(matrices: Mapping[str, Floats]) -> Figure:
     rows = -(-len(matrices) // columns)
     figure, panels = canvas(rows, columns, (4.8, 1.1 * rows + 0.2))
     letters = {
-        base: TextPath((0, 0), base, prop=FontProperties("DejaVu Sans", weight="bold"))
+        base: TextPath((0, 0), base, prop=FontProperties(family="DejaVu Sans", weight="bold"))
         for base in "ACGT"
     }
     for axes in panels:
@@ -92,7 +92,7 @@ def logos(matrices: Mapping[str, Floats]) -> Figure:
                     )
                 )
                 bottom += heights[base]
-        axes.set(xlim=(0, len(shares)), ylim=(0, 2))
+        axes.set(xlim=(-0.6, len(shares) + 0.6), ylim=(0, 2))
         axes.set_title(plain(name), fontsize=9)
     return figure
 
@@ -105,6 +105,7 @@ def intervals(labels: Sequence[object], series: Mapping[str, Floats], xlabel: st
         axes.hlines(heights, rows[:, 1], rows[:, 2], color=colour)
         axes.plot(rows[:, 0], heights, "o", color=colour, ms=4, label=name)
     axes.set_yticks(range(len(labels)), list(map(plain, labels)))
+    axes.set_xlim(left=min(axes.get_xlim()[0], 0))
     axes.set(xlabel=xlabel, ylim=(len(labels) - 0.5, -0.5))
     figure.legend(frameon=False, ncols=2, loc="outside upper right")
     return figure

@@ -14,7 +14,8 @@ from clustersel.sequence.kmers import kmer_length
 from clustersel.store.layouts import Examples, Weights
 
 CITATIONS = [
-    "Liu and Robinson-Rechavi (2020). Robust inference of positive selection on regulatory sequences in the human brain. Science Advances 6:eabc9863.",
+    "Liu and Robinson-Rechavi (2020). Robust inference of positive selection on regulatory "
+    "sequences in the human brain. Science Advances 6:eabc9863.",
     "Lee (2016). LS-GKM: a new gkm-SVM for large-scale datasets.",
 ]
 REASONS = {
@@ -38,12 +39,14 @@ def describe(test: FinishedTest, checks: Checks) -> Contents:
     tested = sites[sites["status"] == "tested"].sort_values("p", kind="stable")
     contents = Contents("Positive selection on binding sites", facts)
     contents.findings.append(
-        f"{len(tested):,} of {len(sites):,} sites could be tested. {tested['selected'].sum():,} have P < 0.01, where chance "
-        f"would give about {len(tested) / 100:,.0f}, and {np.sum(tested['q'] < 0.05):,} have q < 0.05."
+        f"{len(tested):,} of {len(sites):,} sites could be tested. {tested['selected'].sum():,} "
+        f"have P < 0.01, where chance would give about {len(tested) / 100:,.0f}, and "
+        f"{np.sum(tested['q'] < 0.05):,} have q < 0.05."
     )
     if not test.settings.calibrated:
         contents.findings.append(
-            "This is the published test. It calls too many sites selected when the model was trained on them, or they were chosen for binding."
+            "This is the published test. It calls too many sites selected when the model was "
+            "trained on them, or they were chosen for binding."
         )
     if len(tested):
         lean = "gained" if whole["p_upper"] < 0.025 else "lost" if whole["p_lower"] < 0.025 else ""
@@ -53,7 +56,8 @@ def describe(test: FinishedTest, checks: Checks) -> Contents:
             else "show no more change in affinity than chance explains"
         )
         contents.findings.append(
-            f"As a set, the sites {verdict} (P = {whole['p_upper']:.2g} for a gain, {whole['p_lower']:.2g} for a loss)."
+            f"As a set, the sites {verdict} (P = {whole['p_upper']:.2g} for a gain, "
+            f"{whole['p_lower']:.2g} for a loss)."
         )
         series = {
             "p": "sites",
@@ -72,11 +76,13 @@ def describe(test: FinishedTest, checks: Checks) -> Contents:
         )
         contents.figures["top_sites"] = (
             top_sites(test, tested.index[:3].tolist()),
-            "The top sites. Left: each substitution's own effect. Right: the site's deltaSVM (line) against its null.",
+            "The top sites. Left: each substitution's own effect. Right: the site's deltaSVM "
+            "(line) against its null.",
         )
     if "roc_area" in facts:
         contents.findings.append(
-            f"The model tells held-out bound sequences from unbound ones with a ROC area of {facts['roc_area']:.3f}."
+            "The model tells held-out bound sequences from unbound ones with a ROC area of "
+            f"{facts['roc_area']:.3f}."
         )
         scores, labels = map(test.stores.model.read, (Examples.HELD_OUT, Examples.LABEL))
         contents.figures["roc"] = (
@@ -130,7 +136,7 @@ def distributions(sites: pd.DataFrame) -> Figure:
     edges = np.histogram_bin_edges(sites["delta_svm"], 40)
     for (name, group), colour in zip(sites.groupby("site_class"), plots.COLOURS, strict=False):
         left.hist(group["delta_svm"], edges, histtype="step", color=colour, label=name)
-        right.hist(group["p"], 20, (0, 1), histtype="step", color=colour)
+        right.hist(group["p"], 20, range=(0, 1), histtype="step", color=colour)
     left.set(xlabel="deltaSVM", ylabel="sites")
     right.set(xlabel="P")
     if sites["site_class"].nunique() > 1:
@@ -219,28 +225,39 @@ def _add_checks(contents: Contents, checks: Checks) -> None:
             "Selection fixes changes, so it raises this ratio.",
         )
         row = table.iloc[0]
-        contents.findings.append(
-            f"Where the VCF reaches, selected sites have {row['selected_substitutions']:,} substitutions to {row['selected_polymorphisms']:,} "
-            f"polymorphisms, and the others {row['other_substitutions']:,} to {row['other_polymorphisms']:,} (Fisher's P = {row['p']:.2g})."
+        finding = (
+            f"Where the VCF reaches, selected sites have {row['selected_substitutions']:,} "
+            f"substitutions to {row['selected_polymorphisms']:,} polymorphisms, and the others "
+            f"{row['other_substitutions']:,} to {row['other_polymorphisms']:,} "
+            f"(Fisher's P = {row['p']:.2g})."
         )
+        none = f"None of the {row['sites']:,} tested sites that the VCF covers is selected."
+        contents.findings.append(finding if row["selected_substitutions"] else none)
 
 
 def _methods(test: FinishedTest) -> str:
     settings = test.settings
     text = (
-        f"Sites were tested for positive selection with clustersel {test.attributes['versions']['clustersel']}, after Liu and "
-        "Robinson-Rechavi (2020). The change in affinity (deltaSVM) was predicted by a gapped k-mer SVM (Lee 2016), and compared "
-        f"with at least {settings.draws:,} random sets of as many substitutions in the ancestor. "
+        "Sites were tested for positive selection with clustersel "
+        f"{test.attributes['versions']['clustersel']}, after Liu and Robinson-Rechavi (2020). The "
+        "change in affinity (deltaSVM) was predicted by a gapped k-mer SVM (Lee 2016), and "
+        f"compared with at least {settings.draws:,} random sets of as many substitutions in the "
+        "ancestor. "
     )
     if settings.focal:
-        text += f"Substitutions on the {settings.focal} branch were called where {settings.sister} and {settings.outgroup} agree. "
+        text += (
+            f"Substitutions on the {settings.focal} branch were called where "
+            f"{settings.sister} and {settings.outgroup} agree. "
+        )
     if settings.calibrated:
         text += "Each site was scored by a model trained without it (five folds). "
         if settings.transition_ratio is None:
             text += "Draws followed the branch's trinucleotide rates. "
         if settings.ascertainment != "none":
-            text += "Each draw was weighted by its chance of having been chosen as a site (Jiang and Zhang 2024, MBE 41:msad284). "
+            text += (
+                "Each draw was weighted by its chance of having been chosen as a site, against the "
+                "bias that Jiang and Zhang (2024, MBE 41:msad284) describe. "
+            )
     return (
-        text
-        + "Sites with fewer than two substitutions were not tested. q-values are Benjamini and Hochberg's."
+        text + "Sites needed two substitutions to be tested. q-values are Benjamini and Hochberg's."
     )

@@ -77,13 +77,14 @@ def _discover(run: Run, scan: Scan, kmers: Kmers, results: Store) -> Written:
     best = best[np.argsort(-lower_bound, kind="stable")[:MOST_KMERS]]
 
     left = dict(zip(kmer_names(best, kmers.k), best.tolist(), strict=True))
-    rows, matrices = [], {}
+    rows: list[tuple[str, str, str, int]] = []
+    matrices: dict[str, Floats] = {}
     while left and len(rows) < MOST_MOTIFS:
         seed_name, seed_code = next(iter(left.items()))
         block_text, words = _extend(seed_name, list(left)), _grow(seed_code, kmers.k, found)
         bases, family = kmer_bases(words, kmers.k), [block_text, *kmer_names(words, kmers.k)]
         weights = np.maximum(found.saved[words], 1e-3)
-        matrix = np.array([np.bincount(column, weights, 4) for column in bases.T])
+        matrix = np.array([np.bincount(column, weights, 4) for column in bases.T], float)
         letters = "".join(IUPAC[mask] for mask in (matrix > 0) @ [1, 2, 4, 8])
         members = [name for name in left if any(_resembles(name, text) for text in family)]
         left = {name: code for name, code in left.items() if name not in members}

@@ -1,4 +1,4 @@
-"""The stages of `--method calibrated`: count on the branches by parts, sum, and weigh the evidence."""
+"""The stages of `--method calibrated`: count losses by parts, sum them, and weigh the evidence."""
 
 from dataclasses import dataclass
 from functools import partial

@@ -16,8 +16,8 @@ def choose_clades(tree: Tree, requests: Sequence[str]) -> dict[str, Flags]:
     """The branches within each clade. A request is "A,B" or "NAME=A,B" for the smallest clade
     that holds those species, or "all" for the largest clades with at most half the species."""
     within = np.eye(len(tree.names), dtype=bool)  # within[a, b]: b is a or descends from it
-    for node, parent in enumerate(tree.parents[:-1]):
-        within[parent] |= within[node]
+    for child, parent in enumerate(tree.parents[:-1]):
+        within[parent] |= within[child]
     holds, species = within[:, tree.leaves], tree.species
     sizes = holds.sum(axis=1)
     nodes = {}

@@ -113,7 +113,7 @@ def _fit_tau(trials: Trials, least: float) -> float:
     information = trials.information
     if np.sum(information >= 5) < _LEAST_CONTROLS:
         return _UNKNOWN_TAU
-    best = information >= max(np.quantile(information[information >= 5], 0.5), 5)
+    best = information >= np.median(information[information >= 5])
     plain, scatter = trials.z(0.0)[best], trials.scatter[best]
     low, high = least, 2.0
     for _ in range(16):

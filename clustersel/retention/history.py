@@ -29,7 +29,7 @@ class History:
     def rows(self) -> Ints:
         """Each leaf's row among the leaves, and each inner node's among those, as ~row."""
         is_leaf = np.isin(np.arange(len(self.alignment.tree.names)), self.alignment.tree.leaves)
-        return np.where(is_leaf, np.cumsum(is_leaf) - 1, -np.cumsum(~is_leaf))
+        return np.where(is_leaf, np.cumsum(is_leaf) - 1, -np.cumsum(~is_leaf, dtype=np.int64))
 
     def read(self, start: int, stop: int) -> tuple[Bytes, Bytes]:
         """The leaves and the inner nodes."""

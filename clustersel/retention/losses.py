@@ -11,6 +11,7 @@ import numpy as np
 from clustersel.jit import Bytes, Flags, Floats, Ints, kernel
 from clustersel.retention.stretches import Stretch, local_rate
 from clustersel.sequence.bases import INSERTION, UNKNOWN
+from clustersel.sequence.kmers import MAX_K
 
 # The totals of a motif: losses, Σ P(loss), Σ H, and Σ (losses − Σ P(loss))² over its lives.
 LOSSES, EXPECTED, HAZARD, SCATTER, GAINS, OCCURRENCES = range(6)
@@ -60,7 +61,7 @@ def count_losses(
     )
     is_inner = np.zeros(len(parents), np.bool_)
     hazard, ended = np.empty(n + k, np.float32), np.empty(n, np.uint8)
-    spare, places = np.empty(n + k, np.float32), np.empty(n + 1, np.uint32)
+    spare, places = np.zeros(n + MAX_K, np.float32), np.empty(n + 1, np.uint32)
     for node in range(len(parents)):
         parent = parents[node]
         if not is_inner[node]:
@@ -95,20 +96,25 @@ def count_losses(
 
 @kernel
 def _code_windows(bases: Bytes, k: int, codes: Ints) -> None:
-    for i in range(len(codes)):
-        codes[i] = bases[i] & 3 | (_BROKEN if bases[i] & UNKNOWN else 0)
-    for shift in range(1, k):
-        later = bases[shift:]
-        for i in range(len(codes)):
-            code = np.int32((codes[i] & _CODE) << 2 | codes[i] & _BROKEN | later[i] & 3)
-            codes[i] = code | np.int32(_BROKEN if later[i] & (UNKNOWN | INSERTION) else 0)
-    repeated = np.zeros(len(codes), np.int32)
-    for shift in range(1, min(k, len(codes))):
-        later, flags = codes[shift:], repeated[shift:]
-        for i in range(len(later)):
-            flags[i] |= np.int32(_OVERLAPS if later[i] == codes[i] else 0)
-    for i in range(len(codes)):
-        codes[i] |= repeated[i]
+    """Each loop reads all the bases of a window at once, so that it is one pass of SIMD."""
+    n = len(codes)
+    words, plain = np.zeros(n + MAX_K, np.int32), np.full(n + MAX_K, -1, np.int32)
+    for i in range(n + k - 1):  # the base, and whether a window that starts or goes on here breaks
+        words[i] = (
+            bases[i] & 3 | (bases[i] & UNKNOWN) << 22 | (bases[i] & (UNKNOWN | INSERTION) > 0) << 25
+        )
+    drop, going_on = np.int32(2 * (MAX_K - k)), np.int32(1 << 25)
+    for i in range(n):
+        code, broken = np.int32(words[i] & 3), np.int32(words[i] & 1 << 24)
+        for j in range(1, MAX_K):
+            code = np.int32(code << 2 | words[i + j] & 3)
+            broken = np.int32(broken | words[i + j] & (going_on if j < k else np.int32(0)))
+        plain[MAX_K + i] = code >> drop | (_BROKEN if broken else 0)
+    for i in range(n):
+        code, repeated = plain[MAX_K + i], False
+        for j in range(1, MAX_K):
+            repeated |= (plain[MAX_K + i - j] == code) & (j < k)
+        codes[i] = code | (_OVERLAPS if repeated else 0)
 
 
 @kernel
@@ -117,10 +123,11 @@ def _sum_hazards(contexts: Bytes, hazards: Floats, k: int, chained: Floats, out:
         chained[i] = hazards[1, contexts[i]]
     for i in range(len(out)):
         out[i] = hazards[0, contexts[i]]
-    for shift in range(1, k):
-        later = chained[shift:]
-        for i in range(len(out)):
-            out[i] += later[i]
+    for i in range(len(out)):
+        total = out[i]
+        for j in range(1, MAX_K):
+            total += chained[i + j] * np.float32(j < k)
+        out[i] = total
 
 
 @kernel

@@ -32,7 +32,7 @@ def edge_fractions(pattern: Pattern, background: Floats) -> tuple[float, float]:
     )  # in with a base, out with another
     from_motif = np.sum(words * (1 - background))
     entering, leaving = np.sum(surplus * background[:, None]), np.sum(surplus * background)
-    return entering / max(0.75 * k * 4.0**k - from_motif, 1e-9), leaving / from_motif
+    return float(entering / max(0.75 * k * 4.0**k - from_motif, 1e-9)), float(leaving / from_motif)
 
 
 def _count_species(setting: Setting, results: Store, patterns: list[Pattern], leaf: int) -> Written:

@@ -79,7 +79,7 @@ def _chance_kept(
     contexts: Bytes,
     start: int,
     chances: Floats,
-    branch: int,
+    branch: int | np.intp,
     costs: Bytes,
     pattern: int,
     width: int,

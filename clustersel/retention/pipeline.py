@@ -114,7 +114,7 @@ def run_retention(
         stored = _load_alignment(run, request, mask_repeats)
         work, results = Store(run.work), Store(run.folder / "results.zarr")
         masks = choose_clades(stored.tree, clades)
-        surveyed = survey(run, stored, work, rate)
+        surveyed = survey(run, stored, work, rate, sample=method != "paper")
         if method == "paper":
             setting = paper.prepare(run, stored, work, results, surveyed, gap_filter == "all")
             if patterns:

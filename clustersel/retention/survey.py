@@ -12,6 +12,8 @@ from clustersel.sequence.parsimony import count_parsimony
 from clustersel.store.arrays import Store, Written
 from clustersel.store.layouts import RetentionWork
 
+_SAMPLE = 8  # shards
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -21,10 +23,13 @@ class Survey:
     background: list[float]
 
 
-def survey(run: Run, alignment: StoredAlignment, work: Store, rate: float | None) -> Survey:
-    """A given `rate` takes the place of the estimate."""
+def survey(
+    run: Run, alignment: StoredAlignment, work: Store, rate: float | None, sample: bool
+) -> Survey:
+    """A given `rate` takes the place of the estimate. With `sample`, a large alignment is sampled."""
     width = alignment.shard_width
-    parts = range(-(-alignment.positions // width))
+    shards = range(-(-alignment.positions // width))
+    parts = list(enumerate(shards[:: -(-len(shards) // _SAMPLE) if sample else 1]))
     shape = len(parts), 5 + len(alignment.tree.names)
     run.step("plan-survey", lambda: work.declare(RetentionWork.TALLIES, shape, (1, shape[1])))
     run.stage("survey", partial(_survey_part, alignment, work, width), parts)
@@ -43,8 +48,11 @@ def survey(run: Run, alignment: StoredAlignment, work: Store, rate: float | None
     return Survey(int(substitutions), opportunity, rate, (composition / composition.sum()).tolist())
 
 
-def _survey_part(alignment: StoredAlignment, work: Store, width: int, part: int) -> Written:
-    bases, tree = alignment.read(part * width, (part + 1) * width), alignment.tree
+def _survey_part(
+    alignment: StoredAlignment, work: Store, width: int, part: tuple[int, int]
+) -> Written:
+    row, shard = part
+    bases, tree = alignment.read(shard * width, (shard + 1) * width), alignment.tree
     substitutions, columns, composition = count_parsimony(bases, tree.parents, tree.leaves)
     tallies = np.concatenate([[substitutions], composition, columns])
-    return work.write(RetentionWork.TALLIES, tallies[None], part, 0)
+    return work.write(RetentionWork.TALLIES, tallies[None], row, 0)

@@ -47,7 +47,7 @@ def fit_peak_model(features: Floats, is_peak: Flags, share: float) -> Floats:
             break
     shift = np.log(share / (1 - share)) - np.log(is_peak.sum() / np.sum(~is_peak))
     slopes = beta[1:] / spreads
-    return TEMPER * np.concatenate([[beta[0] + shift - np.sum(slopes * means)], slopes])
+    return np.asarray(TEMPER * np.append(beta[0] + shift - np.sum(slopes * means), slopes))
 
 
 class Profile(NamedTuple):
@@ -82,14 +82,24 @@ def weigh_draws(
     """The chance of being chosen, for each column of `events`, whose deltaSVM is in `totals`."""
     codes, masks, l = effects.codes, effects.masks, effects.partial.shape[1]
     runs, order, alone, odds = profile
-    n, reach = len(events), l + RUN - 1  # an event changes this many runs
-    for draw in range(events.shape[1]):
+    (n, width), reach = events.shape, np.uint32(l + RUN - 1)  # an event changes this many runs
+    # Most draws leave the best run alone and have their events far apart. That case is SIMD.
+    tangled, top = np.zeros(width, np.bool_), np.uint32(order[0])
+    out[:width] = runs[top]
+    for j in range(n):
+        row, previous = events[j], events[max(j - 1, 0)]
+        for draw in range(width):
+            out[draw] = max(out[draw], alone[row[draw]])
+        for draw in range(width):
+            near = (j > 0) & (np.uint32((row[draw] >> 2) - (previous[draw] >> 2)) < reach)
+            tangled[draw] |= near | (np.uint32(top - (row[draw] >> 2)) < reach)
+    for draw in np.flatnonzero(tangled):
         best = -np.inf
         for run in order:  # the best run that no event changes
-            changed = False
+            touching = 0
             for j in range(n):
-                changed |= np.uint64(run - (events[j, draw] >> 2)) < np.uint64(reach)
-            if not changed:
+                touching += np.uint32(run - (events[j, draw] >> 2)) < reach
+            if not touching:
                 best = runs[run]
                 break
         first = 0
@@ -102,9 +112,20 @@ def weigh_draws(
                         best, _best_changed(events, draw, first, j, codes, masks, runs, weights, l)
                     )
                 first = j
-        out[draw] = max(odds[0] + odds[1] * totals[draw] + odds[2] * best, -300.0)
-    for draw in range(events.shape[1]):
-        out[draw] = 1 / (1 + np.exp(-out[draw]))
+        out[draw] = best
+    fixed, by_sum, by_best = odds[0], odds[1], odds[2]
+    for draw in range(width):
+        out[draw] = _logistic(fixed + by_sum * totals[draw] + by_best * out[draw])
+
+
+@kernel
+def _logistic(z: float) -> float:
+    """To six digits for |z| < 50. Unlike libm's exp, it is SIMD and the same everywhere."""
+    x = min(max(-z, -100.0), 100.0) / 256
+    power = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720))))))
+    for _ in range(8):
+        power *= power
+    return 1 / (1 + power)
 
 
 @kernel

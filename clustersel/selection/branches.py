@@ -37,7 +37,9 @@ def save_branches(
         if settings.exclude_cpg:
             table[rates.TOUCHES_CPG] = 0
         pairs = _exclude(pairs, settings)
-        status, substitutions = _classify(pairs, l, table.any(axis=1), settings.exclude_adjacent)
+        status, substitutions = _classify(
+            pairs, l, table.max(axis=1) > 0, settings.exclude_adjacent
+        )
         status = np.where(problems != "", problems, status)
         written += put_text(store, pairs.derived) + store.put(
             {

@@ -17,7 +17,7 @@ from clustersel.errors import InputError, examples, quote
 from clustersel.formats.bed import read_bed
 from clustersel.formats.genome import read_chromosomes
 from clustersel.gkm.negatives import Matcher
-from clustersel.jit import Flags
+from clustersel.jit import Bytes, Flags
 from clustersel.selection import peaks
 from clustersel.selection.ancestry import infer_pairs
 from clustersel.selection.branches import save_branches
@@ -44,7 +44,8 @@ def prepare_peaks(run: Run, folder: Folder, inputs: Inputs, settings: Settings) 
 
 def _read_peaks(folder: Folder, inputs: Inputs, settings: Settings, genome: Path) -> Written:
     samples = peaks.read_samples(inputs.peaks)
-    sites, facts = samples.sites, {}
+    sites = samples.sites
+    facts: dict[str, Any] = {}
     columns = _describe_samples(samples)
     if inputs.sister_peaks:
         others, facts = _other_species(inputs, genome)
@@ -140,7 +141,7 @@ def _scan_genome(genome: Path, sites: Loci, to_match: Flags, settings: Settings)
     on_chrom = defaultdict(list)
     for site, chrom in enumerate(sites.chroms):
         on_chrom[chrom_key(chrom)].append(site)
-    rows = [np.empty(0, np.uint8)] * len(sites)
+    rows: list[Bytes] = [np.empty(0, np.uint8)] * len(sites)
     problems = np.full(len(sites), "unknown_chromosome", object)
     matcher, names, known = Matcher(settings.seed), [], 0
     for name, bases in read_chromosomes(genome):
@@ -156,7 +157,7 @@ def _scan_genome(genome: Path, sites: Loci, to_match: Flags, settings: Settings)
                 rows[site] = bases[span].copy()
         if to_match.any():
             bound = Sequences.join([], [rows[site] for site in here if to_match[site]])
-            usable = np.flatnonzero(bound.count_windows(settings.l))
+            usable = np.flatnonzero(bound.count_windows(settings.l)).tolist()
             matcher.offer(name, bases, [bound[i] for i in usable], taken)
     return _Found(Sequences.join(sites.names.tolist(), rows), problems, matcher, names, known)
 

@@ -29,7 +29,7 @@ class Samples:
 
 
 def read_samples(paths: Sequence[Path]) -> Samples:
-    """One file's peaks are the sites, in its order. Several files' are merged on 1 bp of overlap."""
+    """One file's peaks are the sites, in its order. Several files' merge on 1 bp of overlap."""
     beds = [read_bed(path) for path in paths]
     for bed in beds:
         for line in bed.lines[bed.loci.ends - bed.loci.starts > MAX_LENGTH][:1]:

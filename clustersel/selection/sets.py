@@ -1,5 +1,7 @@
 """The test of a whole set of sites, which has the power that single sites lack."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import ndtr, ndtri
 
@@ -9,7 +11,7 @@ LEVEL = 0.01
 CORRECTION_ERROR = 0.2  # the share of the ascertainment correction by which it may be off
 
 
-def combine_sites(tests: dict[str, Floats], groups: Ints) -> tuple[float, ...]:
+def combine_sites(tests: dict[str, Floats], groups: Ints) -> tuple[Any, ...]:
     """The sites tested, those below LEVEL in each tail, their mean z, and the set's two P-values.
 
     A site's z is the normal score of its mid-P. The variance of their sum is taken from the sums

@@ -22,7 +22,7 @@ def branch_probabilities(substitutions: Floats) -> Floats:
     slow, fast = np.exp(-4 * time), np.exp(-2 * (KAPPA + 1) * time)
     chances = np.column_stack([1 + slow + 2 * fast, 1 + slow - 2 * fast, 1 - slow]) / 4
     chances[-1] = 0.25  # above the root
-    return chances.astype(np.float32)
+    return np.asarray(chances, np.float32)
 
 
 @kernel

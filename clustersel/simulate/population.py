@@ -18,7 +18,7 @@ K, SIZE, PROGENY, GENERATIONS, MUTATION_RATE = 10, 100, 10, 100, 0.02
 
 
 def simulate_population(*, replicates: int = 20, seed: int = 0) -> xr.Dataset:
-    """`s` by `sigma` and `replicate`, with Pearson's r between them as the attribute `correlation`."""
+    """`s` by `sigma` and `replicate`, with their Pearson's r as the attribute `correlation`."""
     require_range("--replicates", replicates, 1, 1000)
     require_range("--seed", seed, 0, 2**63)
     rng = np.random.default_rng(seed)

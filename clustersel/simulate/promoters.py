@@ -72,7 +72,7 @@ def simulate_maf(design: Promoters) -> Iterator[str]:
             _mutate_along(
                 nodes[node], constraint, speeds * tree.lengths[node], design.block, rates, rng
             )
-        rows = nodes[leaves]
+        rows: Bytes = nodes[leaves]
         _delete(rows, design.indels * distances, rng)
         rows = _insert(rows, design, distances, rng)
         rows[1:][rng.random(len(rows) - 1) < design.missing] = UNALIGNED

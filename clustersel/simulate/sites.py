@@ -47,7 +47,7 @@ def simulate_pairs(design: Sites) -> tuple[Sequences, Sequences]:
         n = design.favoured if selected else design.substitutions
         return pairs, _evolve(pairs, design.gc, n, selected, rates, design.weights, l, rng)
 
-    cutoff = -np.inf
+    cutoff: float | np.floating = -np.inf
     if design.peak_share < 1:
         cutoff = np.quantile(
             evolve(round(200 / design.peak_share), False)[1], 1 - design.peak_share

@@ -4,6 +4,7 @@ import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -202,7 +203,7 @@ def _polymorphisms(
         raise InputError(
             f"{path} covers no tested site. Check its assembly and its chromosomes' names."
         )
-    columns = sites["selected"].to_numpy(), sites["substitutions"].to_numpy(), counts
+    columns: Sequence[Any] = sites["selected"].to_numpy(), sites["substitutions"].to_numpy(), counts
     rows = [
         {"sample": name, **site_checks.mcdonald_kreitman(*(x[own & covered] for x in columns))}
         for name, own in groups.items()

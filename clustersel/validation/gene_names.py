@@ -30,7 +30,8 @@ class GeneNames:
         if not count:
             raise InputError(
                 f"{source} has none of the run's genes, such as {examples(genes, 3)}; it has "
-                f"{examples(known, 3)}. Give --gene-map, a table from the first names to the second."
+                f"{examples(known, 3)}. Give --gene-map, a table from the first names to the "
+                "second."
             )
         log.info("%s: %d of the run's %d names matched.", source, count, len(distinct))
         self._counts.append((str(source), len(distinct), count))

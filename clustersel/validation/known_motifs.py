@@ -60,7 +60,7 @@ def check_known_motifs(
         for code, score in zip(codes[is_top[codes]], bits[is_top[codes]], strict=True):
             named[code][name] = max(score, named[code].get(name, 0))
     best = [
-        "; ".join(sorted(named[code], key=named[code].get, reverse=True)[:5])
+        "; ".join(sorted(named[code], key=named[code].__getitem__, reverse=True)[:5])
         for code in sets["top"]
     ]
     steps = np.linspace(0, len(order), 201).astype(int)

@@ -53,7 +53,8 @@ def check_chip(
     motifs: pd.DataFrame, patterns: list[Pattern], peaks: Sequence[Path], genome: Path
 ) -> Tables:
     """Poisson enrichment in each file against the genome, on both strands. Occurrences cluster, so
-    `p_control` ranks the fold among the middle motifs' too. A file's name starts with its protein."""
+    `p_control` ranks the fold among the middle motifs' too. A file's name starts with its
+    protein."""
     spans: dict[str, dict[int, tuple[Ints, Ints]]] = defaultdict(dict)
     for number, path in enumerate(peaks):
         loci = read_bed(path).loci
@@ -143,7 +144,9 @@ def check_coherence(
             )
             row |= {"wilcoxon_area": area, "p": permutation_p(area, controls)}
         rows.append(row)
-    return {"expression_coherence": pd.DataFrame(rows)}
+    columns = ["pairs", "top_pairs", "bottom_pairs", "top_divergence", "bottom_divergence"]
+    table = pd.DataFrame(rows, columns=[*columns, "wilcoxon_area", "p"])
+    return {"expression_coherence": table}
 
 
 def _sample_pairs(held: Flags, rng: np.random.Generator) -> Ints:

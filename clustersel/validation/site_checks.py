@@ -1,4 +1,4 @@
-"""The checks of Liu and Robinson-Rechavi (2020). Each sets selected sites beside the other tested ones."""
+"""The checks of Liu and Robinson-Rechavi (2020). Each sets selected sites beside the others."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -16,7 +16,7 @@ from clustersel.validation.statistics import Tables, compare_groups
 
 
 def mcdonald_kreitman(selected: Flags, substitutions: Ints, polymorphisms: Ints) -> dict[str, Any]:
-    """Fisher's two-sided test, and α, the share of the selected sites' substitutions that is excess."""
+    """Fisher's two-sided test, and α, the excess share of the selected sites' substitutions."""
     (dp, pp), (dn, pn) = counts = [
         [int(x[group].sum()) for x in (substitutions, polymorphisms)]
         for group in (selected, ~selected)
@@ -92,7 +92,7 @@ def check_substitution_types(pairs: Pairs, substitutions: pd.DataFrame) -> Table
 
 
 def nearest_starts(sites: Loci, promoters: Loci) -> tuple[Ints, Ints]:
-    """The transcript whose start is nearest to each site, and how far; -1 if its chromosome has none."""
+    """The transcript whose start is nearest to each site, and how far; -1 if there is none."""
     chroms = Chromosomes()
     (starts, ends), (firsts, lasts) = chroms.lay(sites), chroms.lay(promoters)
     origins = np.where(promoters.minus, firsts - 1, lasts)

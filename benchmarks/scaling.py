@@ -1,0 +1,37 @@
+"""The paper-sized scan in one and in two one-core Slurm jobs, on this machine's own Slurm.
+
+Run scan.py first, for its store. It also prints what the docs' estimate of scaling rests on.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+from measure import clustersel, options
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from slurm import running_slurm
+
+PROFILE = "jobqueue: {slurm: {cores: 1, memory: 4GB, interface: lo, walltime: '01:00:00'}}"
+
+if __name__ == "__main__":
+    work = options(__doc__).work
+    (profile := work / "profile.yaml").write_text(PROFILE)
+    run, seconds = work / "scaling", []
+    with running_slurm():
+        for jobs in (1, 2):
+            cluster = "--cluster", profile, "--jobs", jobs, "--no-progress", "--no-dashboard"
+            seconds.append(clustersel("retention", work / "store", *cluster, output=run).seconds)
+    print(
+        f"one job {seconds[0]:.1f} s, two {seconds[1]:.1f} s: {seconds[0] / seconds[1]:.2f} times"
+    )
+    for stage, count in json.loads((run / "checkpoints/run.json").read_text())["stages"].items():
+        receipts = [
+            json.loads(path.read_text()) for path in run.glob(f"checkpoints/{stage}/*.json")
+        ]
+        written = sum(int(mark.split(":")[0]) for r in receipts for mark in r["files"].values())
+        times = [receipt["seconds"] for receipt in receipts]
+        print(
+            f"{stage:<22}{count:>4} tasks {sum(times):6.1f} s, longest {max(times):4.1f}, "
+            f"{written / 1e6:5.0f} MB"
+        )
