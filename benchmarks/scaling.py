@@ -12,7 +12,15 @@ from measure import clustersel, options
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from slurm import running_slurm
 
-PROFILE = "jobqueue: {slurm: {cores: 1, memory: 4GB, interface: lo, walltime: '01:00:00'}}"
+# The test Slurm does not confine a job to its cores, so each job does that itself.
+PROFILE = """
+jobqueue:
+  slurm:
+    cores: 1
+    memory: 4GB
+    interface: lo
+    job-script-prologue: ["taskset -pc $((SLURM_JOB_ID % 2)) $$"]
+"""
 
 if __name__ == "__main__":
     work = options(__doc__).work
@@ -23,15 +31,12 @@ if __name__ == "__main__":
             cluster = "--cluster", profile, "--jobs", jobs, "--no-progress", "--no-dashboard"
             seconds.append(clustersel("retention", work / "store", *cluster, output=run).seconds)
     print(
-        f"one job {seconds[0]:.1f} s, two {seconds[1]:.1f} s: {seconds[0] / seconds[1]:.2f} times"
+        "one job {:.1f} s, two {:.1f} s:".format(*seconds), f"{seconds[0] / seconds[1]:.2f} times"
     )
     for stage, count in json.loads((run / "checkpoints/run.json").read_text())["stages"].items():
-        receipts = [
-            json.loads(path.read_text()) for path in run.glob(f"checkpoints/{stage}/*.json")
-        ]
+        paths = run.glob(f"checkpoints/{stage}/*.json")
+        receipts = [json.loads(path.read_text()) for path in paths]
         written = sum(int(mark.split(":")[0]) for r in receipts for mark in r["files"].values())
         times = [receipt["seconds"] for receipt in receipts]
-        print(
-            f"{stage:<22}{count:>4} tasks {sum(times):6.1f} s, longest {max(times):4.1f}, "
-            f"{written / 1e6:5.0f} MB"
-        )
+        print(f"{stage:<22}{count:>4} tasks {sum(times):6.1f} s, longest {max(times):4.1f}", end="")
+        print(f", {written / 1e6:5.0f} MB")

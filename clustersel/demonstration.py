@@ -45,7 +45,7 @@ def run_demo(*, output: PathLike, **execution: Unpack[Execution]) -> xr.Dataset:
             derived=inputs / "derived.fa",
             output=run.folder / "selection",
             max_draws=200_000,
-            **execution,
+            **execution | {"performance_report": None},  # there is one file, and the scan has it
         )
     found = motifs[["s", "rank"]].sel(motif=list(PLANTED))
     found = found.assign(

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # A small job for the driver, which submits the workers:
 #   sbatch jobs/driver.slurm retention promoters.maf.gz --tree species.nwk -o run
-#SBATCH --job-name=clustersel-driver
+#SBATCH --job-name=csel-driver
 #SBATCH --ntasks=1
 #SBATCH --cpus-per-task=1
 #SBATCH --mem=4G

@@ -96,7 +96,7 @@ class Profile:
             "job-extra-directives": [*_NO_OUTPUT[self.scheduler], *(extra or [])]
             if self.scheduler in _NO_OUTPUT
             else extra,
-            "name": f"clustersel-{role}",
+            "name": f"csel-{role}",  # older PBS allows 15 characters
         }
         with dask.config.set({f"jobqueue.{self.scheduler}": self.settings | own}):
             try:

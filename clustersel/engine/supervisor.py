@@ -48,7 +48,7 @@ class Supervisor:
             not live
             and (reason := next(filter(None, states.values()), self._reason)) != self._reason
         ):
-            log.info("Waiting for the first worker. Its job is %s.", reason)
+            log.info("Waiting for the first worker. Its job is %s.", reason.removesuffix(" (None)"))
             self._reason = reason
         while len(self._jobs) < self._count and self._failures < 3 * self.patience:
             name = f"worker-{uuid.uuid4().hex[:8]}"

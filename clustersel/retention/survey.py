@@ -26,7 +26,7 @@ class Survey:
 def survey(
     run: Run, alignment: StoredAlignment, work: Store, rate: float | None, sample: bool
 ) -> Survey:
-    """A given `rate` takes the place of the estimate. With `sample`, a large alignment is sampled."""
+    """A given `rate` replaces the estimate. With `sample`, a large alignment is sampled."""
     width = alignment.shard_width
     shards = range(-(-alignment.positions // width))
     parts = list(enumerate(shards[:: -(-len(shards) // _SAMPLE) if sample else 1]))

@@ -93,26 +93,26 @@ def weigh_draws(
         for draw in range(width):
             near = (j > 0) & (np.uint32((row[draw] >> 2) - (previous[draw] >> 2)) < reach)
             tangled[draw] |= near | (np.uint32(top - (row[draw] >> 2)) < reach)
-    for draw in np.flatnonzero(tangled):
+    for lane in np.flatnonzero(tangled):
         best = -np.inf
         for run in order:  # the best run that no event changes
             touching = 0
             for j in range(n):
-                touching += np.uint32(run - (events[j, draw] >> 2)) < reach
+                touching += np.uint32(run - (events[j, lane] >> 2)) < reach
             if not touching:
                 best = runs[run]
                 break
         first = 0
         for j in range(1, n + 1):
-            if j == n or (events[j, draw] >> 2) - (events[j - 1, draw] >> 2) >= reach:
+            if j == n or (events[j, lane] >> 2) - (events[j - 1, lane] >> 2) >= reach:
                 if j - first == 1:
-                    best = max(best, alone[events[first, draw]])
+                    best = max(best, alone[events[first, lane]])
                 else:
                     best = max(
-                        best, _best_changed(events, draw, first, j, codes, masks, runs, weights, l)
+                        best, _best_changed(events, lane, first, j, codes, masks, runs, weights, l)
                     )
                 first = j
-        out[draw] = best
+        out[lane] = best
     fixed, by_sum, by_best = odds[0], odds[1], odds[2]
     for draw in range(width):
         out[draw] = _logistic(fixed + by_sum * totals[draw] + by_best * out[draw])
@@ -141,7 +141,7 @@ def _runs(codes: Ints, masks: Ints, weights: Floats) -> Floats:
 @inline_kernel
 def _best_changed(
     events: Ints,
-    draw: int,
+    draw: int | np.intp,
     first: int,
     stop: int,
     codes: Ints,
