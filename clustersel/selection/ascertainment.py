@@ -96,7 +96,7 @@ def weigh_draws(
     for lane in np.flatnonzero(tangled):
         best = -np.inf
         for run in order:  # the best run that no event changes
-            touching = 0
+            touching = np.int64(0)
             for j in range(n):
                 touching += np.uint32(run - (events[j, lane] >> 2)) < reach
             if not touching:
