@@ -18,6 +18,7 @@ from clustersel.sequence.patterns import Pattern
 
 GENES = {
     "bed": "track name=x\nchr1\t100\t200\tt1\t0\t+\nchr1\t300\t400\tt2\t0\t-\n",
+    "csv": '"chrom","start","end"\n"chr1",100,200,"t1",0,"+"\nchr1,300,400,t2,0,-\n',
     "genePred": "t1\tchr1\t+\t100\t200\t100\t200\t1\t100,\t200,\nt2\tchr1\t-\t300\t400\t0\t0\t1\n",
     "with a bin": "#bin\tname\n5\tt1\tchr1\t+\t100\t200\r\n5\tt2\tchr1\t-\t300\t400\r\n",
     "gtf": (

@@ -133,6 +133,7 @@ def test_every_peak_gets_a_status(run, trio, write):
         ),
         ("p.bed", "chr1 1 9\nchr1 9 1\n", "peaks", "p.bed line 2: the start is 9"),
         ("p.bed", "chr1 1.73E+07 9\n", "peaks", "p.bed line 1: expected a start and an end"),
+        ("p.bed", "chr1\t1\t9\tp\t2,5\n", "peaks", 'p.bed line 1: the score "2,5"'),
         ("p.bed", "chr1 0 2000000\n", "peaks", "p.bed line 1: the peak is over"),
         ("p.bed", "track name=x\n", "peaks", "p.bed holds no interval"),
         (
@@ -201,6 +202,7 @@ def test_too_few_peaks_to_train_on(run, trio, write):
         "chrom\tstart\tend\tname\tscore\r\n\r\nchr1\t5\t9\tp\t2\t\t\r\n\t\t\r\n",
         '"chr1",5,9,"p",2\n,,,\n',
         "chr1  5  9 p 2.0",
+        "chr1\t5\t9\tp\t2\t.\t5\t9\t255,0,0",
     ],
 )
 def test_bed_as_people_save_it(write, text):

@@ -214,6 +214,13 @@ def test_bad_evidence_is_named(write):
         read_expression(write("e.csv", "gene,x,y,z\na,1,2,3\nb,1,-1,3\n"))
 
 
+def test_expression_as_spreadsheets_save_it(write):
+    saved = read_expression(write("e.csv", "gene;x;y;z;\r\na;1;2;3;\r\n;;;;\r\nb;4;5;6;\r\n"))
+    assert saved.loc["b"].tolist() == [4, 5, 6]
+    with pytest.raises(InputError, match="needs a header, then"):
+        read_expression(write("e.csv", "gene,x,y,z\n"))
+
+
 def test_the_public_evidence_loads(data):
     expression = read_expression(data / "genes/GTEx.29tissues.tpm.tsv.gz")
     assert expression.shape[1] == 29

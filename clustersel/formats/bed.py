@@ -30,7 +30,8 @@ def read_bed(path: PathLike) -> Bed:
             continue  # a header
         first, last = parse_span(path, line, start, end)
         name = name if name not in ("", ".") else f"{chrom}:{first}-{last}"
-        records.append((chrom, first, last, name, strand == "-", _signal(fields), line))
+        signal_here = _signal(path, line, fields, first, last)
+        records.append((chrom, first, last, name, strand == "-", signal_here, line))
     if not records:
         raise InputError(f"{path} holds no interval. Give a BED, narrowPeak or broadPeak file.")
     *loci, signal, lines = zip(*records, strict=True)
@@ -51,8 +52,17 @@ def parse_span(path: PathLike, line: int, start: str, end: str) -> tuple[int, in
     return int(start), int(end)
 
 
-def _signal(fields: list[str]) -> float:
+def _signal(path: PathLike, line: int, fields: list[str], start: int, end: int) -> float:
+    """BED9 has as many columns as broadPeak, but its seventh and eighth lie within the interval."""
+    thick = [int(field) for field in fields[6:8] if field.isdecimal() and len(field) < 20]
+    is_bed9 = len(thick) == 2 and start <= thick[0] <= thick[1] <= end
+    text = [*fields, "", ""][6 if len(fields) in (9, 10) and not is_bed9 else 4]
     try:
-        return float(fields[6 if len(fields) in (9, 10) else 4])
-    except (IndexError, ValueError):
+        return float(text)
+    except ValueError:
+        if text[:1].isdecimal():
+            raise InputError(
+                f"{path} line {line}: the score {quote(text)} is not a number. Write it with a "
+                "point for decimals."
+            ) from None
         return math.nan

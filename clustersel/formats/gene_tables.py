@@ -16,10 +16,11 @@ def read_expression(path: PathLike) -> pd.DataFrame:
             table = pd.read_csv(text, sep=None, engine="python", comment="#").dropna(how="all")
         except (ValueError, csv.Error) as error:
             raise InputError(f"{path} is not a table: {str(error).strip()}. Mend it.") from None
+    table = table.dropna(how="all", axis="columns")
     if not isinstance(table.index, pd.RangeIndex) and table.index.dtype.kind not in "iu":
         table = table.reset_index()  # R leaves the first column without a heading
     numbers = table.apply(pd.to_numeric, errors="coerce")
-    n_names = max(int(np.argmax(numbers.notna().mean() > 0.5)), 1)
+    n_names = max(int(np.argmax([*(numbers.notna().mean() > 0.5), True])), 1)
     levels = numbers.iloc[:, n_names:]
     if levels.shape[1] < 3:
         raise InputError(

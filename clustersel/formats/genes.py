@@ -1,6 +1,5 @@
 """Transcripts from GTF, GFF2, GFF3, genePred or BED, and the promoters upstream of them."""
 
-import itertools
 import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
@@ -9,7 +8,7 @@ import numpy as np
 
 from clustersel.errors import InputError, quote
 from clustersel.formats.bed import parse_span
-from clustersel.formats.files import PathLike, read_lines
+from clustersel.formats.files import PathLike, read_lines, read_rows
 from clustersel.sequence.loci import Loci
 
 Row = tuple[int, list[str]]
@@ -22,12 +21,13 @@ _ATTRIBUTE = re.compile(r'(\w+)[ =]+("[^"]*"|[^;]*)')
 
 def read_promoters(path: PathLike, upstream: int) -> Loci:
     """The bases before each transcript's start, on its strand, as far as the chromosome's start."""
-    rows = _rows(path)
-    first = next(rows, None)
+    first = next(_rows(_split_gff(path)), None)
     if first is None:
         raise InputError(f"{path} holds no genes. Give GTF, GFF3, genePred or BED.")
-    is_gff = len(first[1]) >= 9 and first[1][6] in _STRANDS and first[1][3].isdecimal()
-    transcripts = list((_gff if is_gff else _table)(path, itertools.chain([first], rows)))
+    if len(first[1]) >= 9 and first[1][6] in _STRANDS and first[1][3].isdecimal():
+        transcripts = _gff(path, _rows(_split_gff(path)))
+    else:
+        transcripts = list(_table(path, _rows(read_rows(path))))
     if not transcripts:
         raise InputError(f"{path} has no gene, transcript, exon or CDS. Give a gene annotation.")
     for *_, name, strand, line in transcripts:
@@ -44,15 +44,18 @@ def read_promoters(path: PathLike, upstream: int) -> Loci:
     )
 
 
-def _rows(path: PathLike) -> Iterator[Row]:
+def _split_gff(path: PathLike) -> Iterator[Row]:
     for line, text in read_lines(path):
-        if text[0] == ">":  # GFF3's sequences
+        yield line, text.split("\t") if "\t" in text else text.split(None, 8)
+
+
+def _rows(rows: Iterable[Row]) -> Iterator[Row]:
+    """Without a header, track lines, or the sequences at the end of GFF3."""
+    for number, (line, fields) in enumerate(rows):
+        if fields[0].startswith(">"):
             return
-        fields = (
-            [field.strip() for field in text.split("\t")] if "\t" in text else text.split(None, 8)
-        )
-        is_header = not any(field.isdecimal() for field in fields)
-        if fields[0].split(" ")[0] not in ("track", "browser") and not (is_header and line <= 2):
+        is_header = number < 2 and not re.search(r"\d\b", " ".join(fields))
+        if fields[0].split(" ")[0] not in ("track", "browser") and not is_header:
             yield line, fields
 
 
