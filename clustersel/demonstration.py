@@ -16,7 +16,7 @@ from clustersel.simulate.promoters import Promoters, random_tree, simulate_maf
 from clustersel.simulate.sites import Sites, motif_weights, simulate_pairs
 from clustersel.store.arrays import Written
 
-PLANTED = {"TGACGTCA": 8.0, "CCAATCAG": 6.0, "GGGCGGGG": 4.0}
+PLANTED = dict.fromkeys(["TGACGTCA", "CCAATCAG", "GGGCGGGG"], 5.0)
 BOUND_MOTIF = "ATTGCGCAAC"
 SITES, SELECTED = 2000, 100
 
@@ -62,7 +62,9 @@ def _simulate(run: Run) -> Written:
     ancestors, derived = simulate_pairs(peaks)
     texts = {
         "species.nwk": [format_newick(tree) + "\n"],
-        "promoters.maf": simulate_maf(Promoters(tree, 2000, 1000, PLANTED, mutation=MAMMALIAN)),
+        "promoters.maf": simulate_maf(
+            Promoters(tree, 2000, 1000, PLANTED, 400, mutation=MAMMALIAN)
+        ),
         "ancestors.fa": format_fasta(ancestors),
         "derived.fa": format_fasta(derived),
     }

@@ -15,6 +15,7 @@ def receipts(folder):
     return {
         str(path.relative_to(folder / "checkpoints")): path.stat().st_mtime_ns
         for path in folder.glob("checkpoints/*/[0-9]*.json")
+        if path.parent.name != "published"  # those are of files, not of partitions
     }
 
 

@@ -55,7 +55,7 @@ def test_rows_are_projected_on_the_reference(store, tmp_path):
     assert made.attrs["tree"] == "((ref:0.1,cat:0.1):0.1,dog:0.2);"
     assert made["locus"].values.tolist() == ["gene1"]
     assert xr.open_zarr(tmp_path / "store0").identical(made)
-    assert not (tmp_path / "store0/checkpoints/scratch").exists()
+    assert not list((tmp_path / "store0/checkpoints/scratch").iterdir())
 
 
 def test_each_position_counts_once_on_its_strand(store):

@@ -27,10 +27,9 @@ def assert_holds(p_values):
 
 @pytest.mark.parametrize("width", [5, 6, 9])
 def test_known_motif_matches_equal_a_direct_search(width):
-    odds = known_motifs._log_odds(
-        np.random.default_rng(width).dirichlet([0.01] * 4, width) + np.eye(width, 4)
-    )
-    odds = odds * 1.6
+    rng = np.random.default_rng(width)
+    counts = np.eye(4)[rng.integers(4, size=width)] + rng.dirichlet([0.1] * 4, width) / 3
+    odds = 1.3 * known_motifs._log_odds(counts)
     expected = []
     for matrix in (odds, odds[::-1, ::-1]):
         padded = np.pad(matrix, [(2, 2), (0, 0)])

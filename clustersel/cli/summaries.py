@@ -112,6 +112,7 @@ def _demo(found: "xr.Dataset", folder: Path) -> Iterator[str]:
     yield f"\nRetention: motifs that were planted in the promoters, among {found.attrs['motifs']:,}"
     table = found[["true_s", "s", "rank"]].to_dataframe().reset_index()
     yield table.to_string(index=False, float_format="{:.2f}".format)
+    yield "Copies that arose by chance are neutral, so s lies between 1 and the planted value."
     yield "\nSelection: peaks with P < 0.05"
     for label, selected in (("under selection", True), ("neutral", False)):
         p = found["p"].to_numpy()[found["selected"].to_numpy() == selected]

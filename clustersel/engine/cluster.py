@@ -168,6 +168,7 @@ def _cluster(
 
     from clustersel.engine.dashboard import GuardedScheduler
 
+    logging.getLogger("distributed.batched").setLevel(logging.WARNING)  # it laments a clean close
     options = options | {"token": secrets.token_hex(16), "dashboard": dashboard}
     settings: dict[str, Any] = {**SILENT_WORKER, "distributed.worker.profile.enabled": dashboard}
     if not dashboard:
