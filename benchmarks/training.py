@@ -70,5 +70,5 @@ if __name__ == "__main__":
     compare(
         "score", clustersel("score", positives, "--model", model), process(given.peer, *scoring)
     )
-    peer = process("timeout", 600, given.peer, "to-deltasvm", "-m", model, "-o", work / "peer.tsv")
+    peer = process(given.peer, "to-deltasvm", "-m", model, "-o", work / "peer.tsv")
     compare("weights", clustersel("weights", model, output=table), peer)

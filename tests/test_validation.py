@@ -49,13 +49,24 @@ def test_known_motifs_at_the_top_are_found_and_others_are_not():
         )
         sets = {"top": order[:100], "middle": order[2000:2100], "bottom": order[-100:]}
         tables = known_motifs.check_known_motifs(
-            np.argsort(order) + 1, sets, {w: str(w) for w in words}, 0
+            np.argsort(order) + 1, np.ones(4096), sets, {w: str(w) for w in words}, 0
         )
         p.append(tables["known_motif_test"]["p"][0])
         if planted:
             assert words[0] in tables["known_motifs"].set_index("motif")["matches"][words[0]]
     assert p[0] == 0.005
     assert_holds(p[1:])
+
+
+def test_known_motifs_are_not_enriched_by_abundance_alone():
+    rng, kmers = np.random.default_rng(0), np.array(all_kmers(6))
+    common = np.char.find(kmers, "CG") < 0
+    order = np.argsort(rng.random(4096) - common)
+    sets = {"top": order[:100], "middle": order[2000:2100], "bottom": order[-100:]}
+    known = {word: str(word) for word in rng.choice(kmers[common], 300)}
+    ranks, occurrences = np.argsort(order) + 1, np.where(common, 100, 10)
+    test = known_motifs.check_known_motifs(ranks, occurrences, sets, known, 0)["known_motif_test"]
+    assert test["ks_p_if_independent"][0] < 1e-6 < 0.05 < test["p"][0]
 
 
 def test_chip_enrichment(write):

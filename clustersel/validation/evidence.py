@@ -30,6 +30,8 @@ from clustersel.validation.gene_names import GeneNames
 from clustersel.validation.known_motifs import check_known_motifs
 from clustersel.validation.statistics import Tables, compare_groups, enrich
 
+_COMMON = 10  # occurrences, with which a motif has enough genes to be checked
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -64,8 +66,9 @@ def check_scan(scan: FinishedScan, evidence: Evidence) -> Tables:
     evidence.refuse([] if evidence.genome else ["chip_peaks"], "needs --genome")
     evidence.refuse([] if evidence.expression else ["paralogs"], "needs --expression")
     ranks, alignment = scan.results.read(Retention.RANK), scan.alignment
-    order = np.argsort(ranks)
-    order = order[(ranks[order] > 0) & (scan.results.read(Retention.OCCURRENCES)[order] > 0)]
+    order, occurrences = np.argsort(ranks), scan.results.read(Retention.OCCURRENCES)
+    least = np.clip(np.median(occurrences), 1, _COMMON)
+    order = order[(ranks[order] > 0) & (occurrences[order] >= least)]
     if not (n := min(evidence.top, len(order) // 3)):
         raise InputError(f"{scan.folder} ranks fewer than three motifs, so there are no controls.")
     sets = {"top": order[:n], "middle": order[(len(order) - n) // 2 :][:n], "bottom": order[-n:]}
@@ -88,7 +91,9 @@ def check_scan(scan: FinishedScan, evidence: Evidence) -> Tables:
         alignment, motifs[: 2 * n], patterns[: 2 * n], scan.both_strands
     )
     if evidence.motif_db:
-        tables |= check_known_motifs(ranks, sets, read_motifs(evidence.motif_db), evidence.seed)
+        tables |= check_known_motifs(
+            ranks, occurrences, sets, read_motifs(evidence.motif_db), evidence.seed
+        )
     if evidence.genome and evidence.chip_peaks:
         tables |= motif_checks.check_chip(motifs, patterns, evidence.chip_peaks, evidence.genome)
     if not (evidence.expression or evidence.gene_sets):

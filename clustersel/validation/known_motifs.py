@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from clustersel.jit import Flags, Floats, Ints, kernel
-from clustersel.sequence.kmers import kmer_length, kmer_names
+from clustersel.sequence.kmers import kmer_bases, kmer_length, kmer_names
 from clustersel.sequence.patterns import Pattern
 from clustersel.validation.statistics import PERMUTATIONS, Tables, permutation_p
 
@@ -17,10 +17,16 @@ OVERHANG = 2  # bases of the k-mer that may lie beyond the matrix
 
 
 def check_known_motifs(
-    ranks: Ints, sets: Mapping[str, Ints], motifs: Mapping[str, Floats | str], seed: int
+    ranks: Ints,
+    occurrences: Ints,
+    sets: Mapping[str, Ints],
+    motifs: Mapping[str, Floats | str],
+    seed: int,
 ) -> Tables:
     """Neighbouring k-mers rank alike and match alike, so the Kolmogorov-Smirnov test's own P is
-    too small. P comes from databases whose matrices have their columns in a random order."""
+    too small. P comes from databases whose matrices have their columns in a random order. Rank and
+    matching both follow abundance and CpG content, so only the excess within such strata counts.
+    """
     k, rng = kmer_length(len(ranks)), np.random.default_rng(seed)
     order = np.argsort(ranks)[np.sum(ranks < 0) :]
     odds = {name: _log_odds(motif) for name, motif in motifs.items()}
@@ -31,24 +37,29 @@ def check_known_motifs(
             found[_matches(matrix, k)[0]] = True
         return found
 
+    bases = kmer_bases(order, k)
+    cpgs = np.sum((bases[:, :-1] == 1) & (bases[:, 1:] == 2), axis=1)
+    abundance = np.round(4 * np.log2(1 + occurrences[order])).astype(int)
+    _, strata, sizes = np.unique(k * abundance + cpgs, return_inverse=True, return_counts=True)
+    at_top = np.isin(order, sets["top"])
+
     def measure(found: Flags) -> tuple[float, float]:
-        curve = np.cumsum(found[order]) / max(found[order].sum(), 1)
-        excess = float(found[sets["top"]].mean() - found[order].mean())
-        return float(np.max(curve - np.arange(1, len(order) + 1) / len(order))), excess
+        """The curve's greatest excess, and the top set's."""
+        ranked = found[order]
+        excess = (ranked - (np.bincount(strata, ranked) / sizes)[strata]) / max(ranked.sum(), 1)
+        return float(np.cumsum(excess).max()), float(excess[at_top].sum())
 
     found = matched(list(odds.values()))
-    (distance, excess), n = measure(found), found[order].sum()
-    controls = np.array(
-        [measure(matched([rng.permutation(m) for m in odds.values()])) for _ in range(PERMUTATIONS)]
-    )
-    summary = {
-        "matching_motifs": n,
-        "ks_statistic": distance,
-        "ks_p_if_independent": np.exp(-2 * n * distance**2),
-    }
+    (everywhere, top), n = measure(found), found[order].sum()
+    shuffled = ([rng.permutation(matrix) for matrix in odds.values()] for _ in range(PERMUTATIONS))
+    controls = np.array([measure(matched(matrices)) for matrices in shuffled])
+    shares = np.concatenate([[0], np.cumsum(found[order])]) / max(n, 1)
+    distance = np.max(shares - np.arange(len(shares)) / len(order))
+    summary = {"matching_motifs": n, "ks_statistic": distance}
+    summary["ks_p_if_independent"] = np.exp(-2 * n * distance**2)
     summary |= {
-        "p": permutation_p(distance, controls[:, 0].tolist()),
-        "top_p": permutation_p(excess, controls[:, 1].tolist()),
+        "p": permutation_p(everywhere, controls[:, 0].tolist()),
+        "top_p": permutation_p(top, controls[:, 1].tolist()),
     }
     summary |= {f"{name}_matching": found[codes].sum() for name, codes in sets.items()} | {
         "set_size": len(sets["top"])
@@ -64,14 +75,13 @@ def check_known_motifs(
         for code in sets["top"]
     ]
     steps = np.linspace(0, len(order), 201).astype(int)
-    shares = np.concatenate([[0], np.cumsum(found[order])])[steps] / max(n, 1)
     return {
         "known_motifs": pd.DataFrame(
             {"motif": kmer_names(sets["top"], k), "rank": ranks[sets["top"]], "matches": best}
         ),
         "known_motif_test": pd.DataFrame([summary]),
         "known_motif_curve": pd.DataFrame(
-            {"rank_share": steps / len(order), "matching_share": shares}
+            {"rank_share": steps / len(order), "matching_share": shares[steps]}
         ),
     }
 
