@@ -241,6 +241,21 @@ def test_a_table_of_both_strands_is_taken_as_it_stands(write):
     assert read_weights(write("weights", lines)).tolist() == list(range(64))
 
 
+@settings(max_examples=300)
+@given(st.floats(allow_nan=False) | st.floats(1e-6, 1e7), st.integers(0, 2**63 - 1))
+def test_numbers_are_written_as_python_writes_them(x, n):
+    text = "".join(format_table({"x": np.array([x]), "n": np.array([n])}, header=False))
+    neighbours = (x * (1 + sign * 1e-15) + 0.0 for sign in (0, -1, 1))  # a tie may go either way
+    assert text in [f"{near:.6g}\t{n}\n" for near in neighbours]
+
+
+def test_one_long_name_does_not_swell_a_table():
+    names = ["x" * 100_000, *map(str, range(5000))]
+    parts = list(format_table({"name": names, "n": np.arange(5001)}, header=False))
+    assert len(parts) > 1
+    assert "".join(parts) == "".join(f"{name}\t{i}\n" for i, name in enumerate(names))
+
+
 def test_tables_keep_users_text_as_text():
     names = ["=1+1", 'a"b', "tab\there", "plain", ""]
     numbers = {"n": np.array([1, 2, 3, -1, 5]), "x": np.array([-0.1234567, np.nan, 1e-9, 1, 2])}

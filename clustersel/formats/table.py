@@ -7,10 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from clustersel.formats.numbers import float_cells, integer_cells
+from clustersel.jit import Bytes
+
 Column = NDArray[Any] | Sequence[str]
 
 _ROWS = 1 << 16  # formatted at a time
-_NEEDS_CARE = re.compile(r'["\t\r\n]|(?:^|\0)[=+@\0-]|^$|\0$')
+_MOST_BYTES = 1 << 26  # of text columns, each padded to its longest cell
+_NEEDS_CARE = (*'"\t\r\n', *("\0" + first for first in "=+-@\0"))
 
 
 def format_table(columns: Mapping[str, Column], header: bool = True) -> Iterator[str]:
@@ -18,22 +22,42 @@ def format_table(columns: Mapping[str, Column], header: bool = True) -> Iterator
     if header:
         yield "\t".join(columns) + "\n"
     for start in range(0, len(next(iter(columns.values()))), _ROWS):
-        cells = [_format_column(column[start : start + _ROWS]) for column in columns.values()]
-        yield "\n".join(map("\t".join, zip(*cells, strict=True))) + "\n"
+        yield from _format_rows([column[start : start + _ROWS] for column in columns.values()])
 
 
-def _format_column(column: Column) -> Sequence[str]:
-    if isinstance(column, np.ndarray) and column.dtype.kind in "fiu":
-        if column.dtype.kind == "f":
-            form, missing = "%.6g\n", np.isnan(column)
+def _format_rows(columns: list[Column]) -> Iterator[str]:
+    """Each column is a matrix of characters and zero bytes. Side by side, less the zeros, they are
+    the text."""
+    n = len(columns[0])
+    texts = {i: _encode(column) for i, column in enumerate(columns) if not _is_numeric(column)}
+    if n > 1 and n * sum(max(map(len, cells)) for cells in texts.values()) > _MOST_BYTES:
+        for half in (slice(n // 2), slice(n // 2, n)):
+            yield from _format_rows([column[half] for column in columns])
+        return
+    parts: list[Bytes] = []
+    for i, column in enumerate(columns):
+        values = np.array(texts[i]) if i in texts else np.asarray(column)
+        if i in texts:
+            parts.append(values.view(np.uint8).reshape(n, -1))
+        elif values.dtype.kind == "f":
+            parts.append(float_cells(values.astype(np.float64)))
         else:
-            form, missing = "%d\n", column < 0
-        present = column[~missing].tolist()
-        cells = np.full(len(column), "NA", object)
-        cells[~missing] = (form * len(present) % tuple(present)).splitlines()
-        return cells.tolist()  # type: ignore[no-any-return]
+            parts.append(integer_cells(values.astype(np.int64)))
+        parts.append(np.full((n, 1), ord("\t"), np.uint8))
+    parts[-1][:] = ord("\n")
+    yield np.hstack(parts).tobytes().translate(None, b"\0").decode()
+
+
+def _is_numeric(column: Column) -> bool:
+    return isinstance(column, np.ndarray) and column.dtype.kind in "fiu"
+
+
+def _encode(column: Column) -> list[bytes]:
     texts = list(column)
-    return list(map(_as_text, texts)) if _NEEDS_CARE.search("\0".join(texts)) else texts
+    joined = "\0".join(["", *texts, ""])
+    if any(sign in joined for sign in _NEEDS_CARE):
+        texts = list(map(_as_text, texts))
+    return list(map(str.encode, texts))
 
 
 def _as_text(cell: str) -> str:
