@@ -12,6 +12,10 @@ class InputError(ClusterselError, ValueError):
     """A file or an option is wrong. The command line exits with 2."""
 
 
+class ProfileError(InputError):
+    """Where the run was to work is wrong, but the run itself is sound and keeps its checkpoints."""
+
+
 def quote(text: str) -> str:
     """Users' text, made short and printable for a message."""
     shown = text if len(text) <= 60 else text[:57] + "..."

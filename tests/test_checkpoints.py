@@ -139,6 +139,13 @@ def test_mended_input_may_reuse_the_folder(cli, commands, undisturbed, simulated
     assert tables(tmp_path) == tables(undisturbed("retention"))
 
 
+def test_a_wrong_profile_does_not_give_up_the_checkpoints(cli, commands, tmp_path):
+    assert cli(*commands["selection"], "-o", tmp_path, "--cluster", "typo").status == 2
+    before = receipts(tmp_path)
+    assert "seed was 0" in cli(*commands["selection"], "-o", tmp_path, "--seed", 1).err
+    assert receipts(tmp_path) == before != {}
+
+
 @pytest.mark.parametrize("analysis", ["selection"])
 def test_a_second_driver_is_refused(cli, finished, analysis):
     before = contents(finished)

@@ -15,7 +15,7 @@ from unittest import mock
 import dask
 
 from clustersel.engine.jobs import BatchJob, log_of
-from clustersel.errors import ClusterselError, InputError, quote
+from clustersel.errors import ClusterselError, InputError, ProfileError, quote
 from clustersel.formats.files import PathLike
 from clustersel.formats.settings_file import as_settings, read_settings, require_known
 
@@ -102,7 +102,7 @@ class Profile:
             try:
                 return job_class(shlex.quote(str(folder)), name=name, nanny=False)
             except (ValueError, TypeError) as error:
-                raise InputError(
+                raise ProfileError(
                     f"The cluster profile is not usable: {' '.join(str(error).split())}"
                 ) from None
 

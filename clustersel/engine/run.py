@@ -20,7 +20,7 @@ from clustersel.engine.progress import track
 from clustersel.engine.publish import publish
 from clustersel.engine.receipts import CHECKPOINTS, SCRATCH, WORK, Receipts
 from clustersel.engine.record import RECORD, Record
-from clustersel.errors import ClusterselError, InputError
+from clustersel.errors import ClusterselError, InputError, ProfileError
 from clustersel.formats.files import PathLike
 from clustersel.store.provenance import fingerprint, library_versions
 
@@ -85,7 +85,10 @@ class Run:
     @cached_property
     def _workers(self) -> Workers:
         """Started by the first stage with work to do."""
-        return self._stack.enter_context(start_workers(self.folder, self._execution))
+        try:
+            return self._stack.enter_context(start_workers(self.folder, self._execution))
+        except InputError as error:
+            raise ProfileError(str(error)) from None
 
     def _begin(self, receipts: Receipts, partitions: int) -> list[int]:
         check_not_cancelled(self.folder)
@@ -178,7 +181,8 @@ def open_run(
             with _explaining_disk_errors(folder), ExitStack() as stack:
                 yield Run(folder, record, execution, stack)
         except ClusterselError as error:
-            record.error, record.rejected = str(error), isinstance(error, InputError)
+            record.error = str(error)
+            record.rejected = isinstance(error, InputError) and not isinstance(error, ProfileError)
             with suppress(OSError):  # the disk may be full, and the first error matters more
                 record.save(folder)
             raise
