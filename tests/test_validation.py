@@ -272,7 +272,9 @@ def test_a_retention_run_against_all_its_evidence(cli, undisturbed, write, tmp_p
     assert table["gene_sets"].loc[0, ["motif", "gene_set"]].tolist() == ["TGACGTCA", "held"]
     assert table["expression_coherence"]["top_pairs"][0] > 100
     assert table["conservation"]["sp4"][0] > 0.7
-    assert "match a known motif" in (run / "report.html").read_text()
+    page = (run / "report.html").read_text()
+    assert "match a known motif" in page
+    assert '<figure id="gene_sets">' in page
     assert "is for a selection run" in cli("validate", run, "--variants", "x").err
 
 

@@ -53,7 +53,7 @@ def describe(scan: FinishedScan, checks: Checks) -> Contents:
         contents.findings.append(f"The highest ranks are {leaders}.")
         contents.figures["s_distribution"] = (
             s_distribution(columns["s"]),
-            "The distribution of s among the motifs.",
+            "The distribution of s. A rare motif that was never lost stands at the upper limit.",
         )
         contents.figures["s_by_abundance"] = (
             s_by_abundance(columns["s"], columns["occurrences"]),
@@ -120,6 +120,17 @@ def conservation_map(table: pd.DataFrame) -> Figure:
     return figure
 
 
+def gene_set_counts(table: pd.DataFrame) -> Figure:
+    """For the gene sets with the strongest enrichment, the motifs that have it at P < 0.01."""
+    best = table.sort_values("p", kind="stable")["gene_set"].unique()[:8]
+    counts = table[table["p"] < 0.01].groupby(["set", "gene_set"]).size().to_dict()
+    series = {
+        label: np.array([[counts.get((name, gene_set), 0)] * 3 for gene_set in best], float)
+        for label, name in (("top", "top"), ("control", "middle"))
+    }
+    return plots.intervals(best, series, "motifs enriched")
+
+
 def _add_assembled(contents: Contents, scan: FinishedScan) -> None:
     table = pd.DataFrame(scan.results.table(variables(Assembled), "assembled_"))
     held = table[table["q"] < 0.05].sort_values("p")["motif"].tolist()
@@ -157,7 +168,11 @@ def _add_checks(contents: Contents, checks: Checks) -> None:
             "Conservation of the top motifs and of controls from the middle of the ranking. The "
             "nearest species is on the left.",
         )
-    if "gene_sets" in checks:
+    if len(checks.get("gene_sets", ())):
+        contents.figures["gene_sets"] = (
+            gene_set_counts(checks["gene_sets"]),
+            "The most enriched gene sets, and how many motifs have that enrichment (P < 0.01).",
+        )
         counts = checks["gene_sets"].query("q < 0.05")["set"].value_counts()
         contents.findings.append(
             f"{counts.get('top', 0)} pairs of a top motif and a gene set are enriched (q < 0.05), "
