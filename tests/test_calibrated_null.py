@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 from scipy.stats import beta, rankdata
+from strategies import mutated_sites
 from twins import selection as twin
 
 from clustersel.formats.fasta import format_fasta
@@ -34,14 +35,9 @@ def chance_of_peak(text):
     return expit(PEAK_MODEL @ [1, sum(padded), best, len(values) - values.count(None)])
 
 
-@given(st.text("ACGTACGTN", max_size=50), st.data(), st.sampled_from([1, -1]))
-def test_the_chance_of_a_peak_equals_rescoring(text, choices, chosen):
-    ancestor = encode(text + "A")
-    known = st.sampled_from(np.flatnonzero(ancestor < 4).tolist())
-    changes = choices.draw(st.dictionaries(known, st.integers(1, 3), min_size=1))
-    derived = ancestor.copy()
-    derived[list(changes)] ^= np.array(list(changes.values()), np.uint8)
-    events = np.array([[4 * at + change] for at, change in sorted(changes.items())], np.uint32)
+@given(mutated_sites(st.text("ACGTACGTN", max_size=50)), st.sampled_from([1, -1]))
+def test_the_chance_of_a_peak_equals_rescoring(site, chosen):
+    ancestor, derived, events = site
     old, new = (twin.summed_weights(decode(bases), BY_NAME) for bases in (ancestor, derived))
     effects, out = prepare_effects(ancestor, WEIGHTS, 4), np.empty(1)
     profile = ascertainment.prepare_profile(effects, WEIGHTS, PEAK_MODEL, chosen)

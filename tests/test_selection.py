@@ -7,6 +7,7 @@ import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest, chisquare, false_discovery_control
+from strategies import mutated_sites
 from twins import selection as twin
 
 from clustersel import InputError
@@ -15,7 +16,7 @@ from clustersel.formats.weight_table import format_weights
 from clustersel.selection.draws import alias_table, draw_events
 from clustersel.selection.effects import prepare_effects, sum_effects
 from clustersel.selection.pipeline import run_selection
-from clustersel.sequence.bases import decode, encode
+from clustersel.sequence.bases import decode
 
 WEIGHTS = np.random.default_rng(0).normal(size=4**5).round(2)  # rounded, so that sums tie
 BY_NAME = twin.weight_dictionary(WEIGHTS, 5)
@@ -36,14 +37,9 @@ def run_pairs(write, tmp_path):
     return run
 
 
-@given(st.text("ACGTACGTN", min_size=1, max_size=30), st.data())
-def test_summed_effects_equal_rescoring(text, choices):
-    ancestor = encode(text + "A")
-    known = st.sampled_from(np.flatnonzero(ancestor < 4).tolist())
-    changes = choices.draw(st.dictionaries(known, st.integers(1, 3), min_size=1))
-    derived = ancestor.copy()
-    derived[list(changes)] ^= np.array(list(changes.values()), np.uint8)
-    events = np.array([[4 * at + change] for at, change in sorted(changes.items())], np.uint32)
+@given(mutated_sites(st.text("ACGTACGTN", min_size=1, max_size=30)))
+def test_summed_effects_equal_rescoring(site):
+    ancestor, derived, events = site
     weights, total = WEIGHTS.astype(np.float32), np.empty(1)
     sum_effects(events, prepare_effects(ancestor, weights, 5), weights, total)
     old, new = (twin.summed_weights(decode(bases), BY_NAME) for bases in (ancestor, derived))

@@ -81,7 +81,7 @@ def check(inputs: Inputs, settings: Settings) -> None:
     require_range("--seed", settings.seed, 0, 2**63)
     if settings.transition_ratio is not None:
         require_range("--transition-ratio", settings.transition_ratio, 0.01, 100)
-    assert settings.trainer
+    _ = settings.trainer  # building it checks the SVM's options
 
     given = {name for name, value in (vars(inputs) | vars(settings)).items() if value}
     by_peaks = ["peaks", "genome", "alignment", "focal", "sister", "outgroup"]
