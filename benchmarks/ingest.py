@@ -1,21 +1,47 @@
-"""`ingest`, whole process, against bx-python merely parsing the same file."""
+"""`ingest`, whole process, against bx-python merely parsing the same file.
 
+The files are real ones, repeated on new chromosomes up to a size.
+"""
+
+import gzip
+import re
 import sys
 
-from measure import clustersel, options, process, write_once
+from measure import DATA, clustersel, options, process, write_once
 
-from clustersel.formats.newick import format_newick
-from clustersel.simulate.promoters import Promoters, random_tree, simulate_maf
+PARSE = """
+import gzip, sys
+from bx.align import maf
+text = (gzip.open if sys.argv[1].endswith("gz") else open)(sys.argv[1], "rt")
+print(sum(1 for _ in maf.Reader(text)))
+"""
+SAMPLES = {
+    "upstream": (
+        "mammals/hg18.ENm001_ENm002.18mammals.upstream5000.maf.gz",
+        "mammals/18mammals.phyloFit.nh",
+    ),
+    "multiz": ("multiz/mm9.chr10.30way.maf.gz", "trees/mm9.30way.nh"),
+}
 
-PARSE = "import sys, bx.align.maf as m; print(sum(1 for _ in m.Reader(open(sys.argv[1]))))"
+
+def repeated(sample, megabytes):
+    text = gzip.decompress(sample.read_bytes()).decode()
+    reference = re.search(r"^s (\w+\.chr)", text, re.MULTILINE)[1]
+    yield "##maf version=1\n"
+    for copy in range(max(round(megabytes * 1e6 / len(text)), 1)):
+        yield text.replace(reference, f"{reference}{copy}_") + "\n"
+
 
 if __name__ == "__main__":
-    given = options(__doc__)
-    tree = random_tree(34, depth=0.25)
-    newick = write_once(given.work / "ingest.nwk", format_newick, tree)
-    shapes = {"warm-up": (5, 100), "long blocks": (5000, 5000), "short blocks": (60_000, 50)}
-    for name, (count, length) in shapes.items():
-        maf = write_once(given.work / f"{name}.maf", simulate_maf, Promoters(tree, count, length))
-        ours = clustersel("ingest", maf, "--tree", newick, output=given.work / "ingested")
-        ratio = process(sys.executable, "-c", PARSE, maf).seconds / ours.seconds
-        print(f"{name}, {maf.stat().st_size / 1e6:.0f} MB: {ours}; {ratio:.2f} times as fast")
+    given = options(__doc__, megabytes="0,400,4000")
+    for name, (sample, tree) in SAMPLES.items():
+        for size in map(int, given.megabytes.split(",")):  # the first compiles the kernels
+            for suffix in (".maf", ".maf.gz"):
+                maf = write_once(
+                    given.work / f"{name}{size}{suffix}", repeated, DATA / sample, size
+                )
+                theirs = process(sys.executable, "-c", PARSE, maf)
+                arguments = "ingest", maf, "--tree", DATA / tree, "--no-progress"
+                ours = clustersel(*arguments, output=given.work / "ingested")
+                ratio = theirs.seconds / ours.seconds
+                print(f"{maf.name}: {ours}; bx-python {theirs}; {ratio:.2f} times as fast")

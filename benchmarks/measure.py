@@ -11,6 +11,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from xopen import xopen
+
 DATA = Path(os.environ.get("CLUSTERSEL_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
@@ -35,8 +37,8 @@ def options(description, **defaults):
 
 def write_once(path, make_text, *arguments):
     if not path.exists():
-        draft = path.with_suffix(".draft")
-        with draft.open("w") as file:
+        draft = path.with_name(f"draft.{path.name}")
+        with xopen(draft, "wt", compresslevel=6 if path.suffix == ".gz" else None) as file:
             file.writelines(make_text(*arguments))
         draft.rename(path)
     return path

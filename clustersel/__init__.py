@@ -10,11 +10,12 @@ from clustersel.errors import ClusterselError, InputError
 
 if TYPE_CHECKING:
     from clustersel.alignment.ingest import ingest
+    from clustersel.analyses import run_retention, run_selection
     from clustersel.demonstration import run_demo
     from clustersel.engine.doctor import doctor
     from clustersel.engine.record import status
     from clustersel.estimates import forecast
-    from clustersel.finished import figures, run_retention, run_selection, validate, write_report
+    from clustersel.finished import figures, validate, write_report
     from clustersel.gkm.predict import export, score, weights
     from clustersel.gkm.train import train
     from clustersel.rerun import resume
@@ -61,8 +62,8 @@ _MODULES = {
     "ingest": "alignment.ingest",
     "resume": "rerun",
     "run_demo": "demonstration",
-    "run_retention": "finished",
-    "run_selection": "finished",
+    "run_retention": "analyses",
+    "run_selection": "analyses",
     "score": "gkm.predict",
     "simulate_population": "simulate.population",
     "status": "engine.record",

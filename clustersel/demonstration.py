@@ -1,59 +1,73 @@
 """Both analyses, from simulated files to their results, set beside the planted answers."""
 
-from typing import Unpack
+from pathlib import Path
+from typing import Any, Unpack
 
 import numpy as np
-import xarray as xr
 
-from clustersel.engine.cluster import Execution
-from clustersel.engine.run import Run, open_run
-from clustersel.finished import run_retention, run_selection
+from clustersel.analyses import run_retention, run_selection
+from clustersel.engine.execution import Execution
+from clustersel.engine.opening import open_run
+from clustersel.engine.run import Run
 from clustersel.formats.fasta import format_fasta
 from clustersel.formats.files import PathLike
 from clustersel.formats.newick import format_newick
 from clustersel.simulate.mutation import MAMMALIAN
 from clustersel.simulate.promoters import Promoters, random_tree, simulate_maf
 from clustersel.simulate.sites import Sites, motif_weights, simulate_pairs
-from clustersel.store.arrays import Written
+from clustersel.store.arrays import Store, Variable, Written
+from clustersel.store.datasets import as_dataset
+from clustersel.store.layouts import Demo, Retention, Selection
 
 PLANTED = dict.fromkeys(["TGACGTCA", "CCAATCAG", "GGGCGGGG"], 5.0)
+K = 8
 BOUND_MOTIF = "ATTGCGCAAC"
 SITES, SELECTED = 2000, 100
 
 
-def run_demo(*, output: PathLike, **execution: Unpack[Execution]) -> xr.Dataset:
+@as_dataset
+def run_demo(*, output: PathLike, **execution: Unpack[Execution]) -> Store:
     """Simulate inputs in `output`, run both analyses there, and return truth beside estimate."""
     with open_run(
         output,
         "demo",
         parameters={},
         inputs={},
-        products=["inputs", "retention", "selection"],
+        products=["inputs", "retention", "selection", "results.zarr"],
         execution=execution,
     ) as run:
         run.step("simulate", lambda: _simulate(run))
         inputs = run.folder / "inputs"
-        motifs = run_retention(
+        run_retention(
             inputs / "promoters.maf",
             tree=inputs / "species.nwk",
             output=run.folder / "retention",
-            k=8,
+            k=K,
             **execution,
         )
-        sites = run_selection(
+        run_selection(
             ancestors=inputs / "ancestors.fa",
             derived=inputs / "derived.fa",
             output=run.folder / "selection",
             max_draws=200_000,
             **execution | {"performance_report": None},  # there is one file, and the scan has it
         )
-    found = motifs[["s", "rank"]].sel(motif=list(PLANTED))
-    found = found.assign(
-        true_s=("motif", list(PLANTED.values())), selected=("site", np.arange(SITES) < SELECTED)
+        run.step("compare", lambda: _compare(run.folder))
+    return Store(run.folder / "results.zarr")
+
+
+def _compare(folder: Path) -> Written:
+    both, motifs, sites = (
+        Store(folder / name / "results.zarr") for name in ("", "retention", "selection")
     )
-    found = found.assign(p=sites["p"], q=sites["q"])
-    found.attrs = {"kind": "demo", "motifs": motifs.sizes["motif"]}
-    return found
+    planted = list(map(motifs.read(Retention.MOTIF).tolist().index, PLANTED))
+    columns: dict[Variable, Any] = {
+        Demo.TRUE_S: list(PLANTED.values()),
+        **{v: motifs.read(v)[planted] for v in (Retention.MOTIF, Retention.S, Retention.RANK)},
+        Demo.SELECTED: np.arange(SITES) < SELECTED,
+        **{v: sites.read(v) for v in (Selection.SITE, Selection.P, Selection.Q)},
+    }
+    return both.put(columns) + both.seal(list(columns), {"kind": "demo", "motifs": 4**K})
 
 
 def _simulate(run: Run) -> Written:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from clustersel.alignment.stored import shard_width
+from clustersel.engine.opening import plan
 from clustersel.engine.profiles import load_profile
-from clustersel.engine.run import plan
 from clustersel.formats.files import PathLike, as_paths, open_bytes
 from clustersel.formats.newick import read_tree
 from clustersel.retention.calibrated import count_blocks, count_parts

@@ -1,45 +1,24 @@
 """What follows a run: its checks against outside evidence, its figures and its report."""
 
 import io
-from collections.abc import Callable, Sequence
-from functools import wraps
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, ParamSpec
+from typing import TYPE_CHECKING, Literal
 
 from clustersel.engine.hold import hold
-from clustersel.engine.publish import is_published, publish
+from clustersel.engine.publish import publish
 from clustersel.engine.record import Record
-from clustersel.errors import InputError, require_choice, require_range
-from clustersel.formats.files import PathLike, as_paths
-from clustersel.formats.table import format_table
-from clustersel.retention import pipeline as retention
-from clustersel.selection import pipeline as selection
+from clustersel.errors import InputError, require_choice
+from clustersel.formats.files import PathLike, from_arguments
+from clustersel.formats.table import format_frame
 
 if TYPE_CHECKING:
     import pandas as pd
-    import xarray as xr
     from matplotlib.figure import Figure
 
     from clustersel.report.page import Contents
-
-Arguments = ParamSpec("Arguments")
-
-
-def _ending_with_report(
-    analysis: Callable[Arguments, "xr.Dataset"],
-) -> Callable[Arguments, "xr.Dataset"]:
-    @wraps(analysis)
-    def run(*positional: Arguments.args, **named: Arguments.kwargs) -> "xr.Dataset":
-        results, folder = analysis(*positional, **named), Path(str(named["output"]))
-        if named.get("report", True) and not is_published(folder, "report.html"):
-            write_report(folder)
-        return results
-
-    return run
-
-
-run_retention = _ending_with_report(retention.run_retention)
-run_selection = _ending_with_report(selection.run_selection)
+    from clustersel.retention.finished import FinishedScan
+    from clustersel.selection.finished import FinishedTest
 
 
 def validate(
@@ -79,45 +58,21 @@ def validate(
         top: Retention: the motifs in each of the top, middle and bottom sets.
         seed: Fixes the permutations.
     """
-    from clustersel.validation.evidence import Evidence, check_scan, check_test
+    given = dict(locals())
+    from clustersel.retention.finished import FinishedScan
+    from clustersel.validation.evidence import Evidence
+    from clustersel.validation.of_motifs import check_motifs
+    from clustersel.validation.of_sites import check_sites
 
-    require_range("--top", top, 1, 5000)
-    require_range("--min-frequency", min_frequency, 0, 0.5)
-    require_range("--seed", seed, 0, 2**63)
-    files = {
-        "motif_db": motif_db,
-        "genome": genome,
-        "paralogs": paralogs,
-        "variants": variants,
-        "signal": signal,
-    }
-    files |= {
-        "genes": genes,
-        "expression": expression,
-        "gene_sets": gene_sets,
-        "gene_map": gene_map,
-    }
-    paths: dict[str, Any] = {name: Path(path) if path else None for name, path in files.items()}
-    evidence = Evidence(
-        chip_peaks=as_paths(chip_peaks),
-        samples=samples,
-        min_frequency=min_frequency,
-        top=top,
-        seed=seed,
-        **paths,
-    )
-    folder = Path(run)
+    evidence, folder = from_arguments(Evidence, given), Path(run)
     opened = _open(folder)
     with hold(folder):
-        tables = (check_scan if opened.attributes["kind"] == "retention" else check_test)(
-            opened, evidence
-        )
+        if isinstance(opened, FinishedScan):
+            tables = check_motifs(opened, evidence)
+        else:
+            tables = check_sites(opened, evidence)
         for name, table in tables.items():
-            publish(
-                folder,
-                f"validation/{name}.tsv",
-                format_table({c: table[c].to_numpy() for c in table}),
-            )
+            publish(folder, f"validation/{name}.tsv", format_frame(table))
     write_report(folder)
     return tables
 
@@ -143,7 +98,7 @@ def figures(run: PathLike) -> dict[str, "Figure"]:
     return {name: figure for name, (figure, _) in _contents(Path(run)).figures.items()}
 
 
-def _open(folder: Path) -> Any:
+def _open(folder: Path) -> "FinishedScan | FinishedTest":
     from clustersel.retention.finished import FinishedScan
     from clustersel.selection.finished import FinishedTest
 
@@ -158,9 +113,9 @@ def _open(folder: Path) -> Any:
 def _contents(folder: Path) -> "Contents":
     from clustersel.report import motif_report, site_report
     from clustersel.report.page import read_checks
+    from clustersel.retention.finished import FinishedScan
 
-    opened = _open(folder)
-    describe = (
-        motif_report.describe if opened.attributes["kind"] == "retention" else site_report.describe
-    )
-    return describe(opened, read_checks(folder))
+    opened, checks = _open(folder), read_checks(folder)
+    if isinstance(opened, FinishedScan):
+        return motif_report.describe(opened, checks)
+    return site_report.describe(opened, checks)

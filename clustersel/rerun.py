@@ -1,15 +1,14 @@
 """Taking up a run from its folder alone."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack, cast
+from typing import Unpack, cast
 
 import clustersel
-from clustersel.engine.cluster import Execution
+from clustersel.engine.execution import Execution
 from clustersel.engine.record import Record
 from clustersel.formats.files import PathLike
-
-if TYPE_CHECKING:
-    import xarray as xr
+from clustersel.store.arrays import Store
+from clustersel.store.datasets import as_dataset
 
 _FUNCTIONS = {
     "demo": "run_demo",
@@ -20,8 +19,9 @@ _FUNCTIONS = {
 }
 
 
-def resume(run: PathLike, **execution: Unpack[Execution]) -> "xr.Dataset":
+@as_dataset
+def resume(run: PathLike, **execution: Unpack[Execution]) -> Store:
     """Finish or mend a run, with the inputs and parameters that it was started with."""
     record = Record.load(Path(run))
-    function = getattr(clustersel, _FUNCTIONS[record.command])
-    return cast("xr.Dataset", function(output=run, **record.arguments(), **execution))
+    function = getattr(clustersel, _FUNCTIONS[record.command]).__wrapped__
+    return cast(Store, function(output=run, **record.arguments(), **execution))

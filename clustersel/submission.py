@@ -18,9 +18,9 @@ from clustersel.engine.jobs import (
     queue_states,
     recorded_jobs,
 )
+from clustersel.engine.opening import claim, plan
 from clustersel.engine.profiles import Profile, load_profile
 from clustersel.engine.record import Record
-from clustersel.engine.run import claim, plan
 from clustersel.errors import ClusterselError, InputError, require_range
 from clustersel.formats.files import PathLike
 

@@ -8,11 +8,10 @@ from Bio import motifs as bio_motifs
 from twins.alignment import stored_regions
 from twins.gkm import all_kmers, distance
 
-from clustersel import InputError, ingest
+from clustersel import InputError, ingest, run_retention
 from clustersel.formats.genes import read_promoters
 from clustersel.formats.motifs import read_motifs
 from clustersel.retention.paper_patterns import edge_fractions
-from clustersel.retention.pipeline import run_retention
 from clustersel.sequence.bases import encode
 from clustersel.sequence.patterns import Pattern
 

@@ -14,6 +14,7 @@ LAYERS = [
     {"retention", "selection"},
     {"report", "simulate", "validation"},
     {"estimates", "finished", "rerun", "submission"},
+    {"analyses"},
     {"demonstration"},
     {"cli"},
     {"node", "__init__", "__main__"},

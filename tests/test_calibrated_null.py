@@ -12,12 +12,12 @@ from scipy.stats import beta, rankdata
 from strategies import mutated_sites
 from twins import selection as twin
 
+from clustersel import run_selection
 from clustersel.formats.fasta import format_fasta
 from clustersel.selection import ascertainment, rates, regimes
 from clustersel.selection.effects import prepare_effects
 from clustersel.selection.null import FIELDS, Null, compare_with_null
 from clustersel.selection.pairs import UNCALLED, Pairs
-from clustersel.selection.pipeline import run_selection
 from clustersel.sequence.bases import decode, encode
 from clustersel.sequence.sequences import Sequences
 from clustersel.simulate.mutation import MAMMALIAN

@@ -22,8 +22,8 @@ from slurm import output, until
 
 import clustersel
 from clustersel.engine.jobs import TICKET
+from clustersel.engine.opening import open_run
 from clustersel.engine.profiles import SHIPPED, Profile, load_profile
-from clustersel.engine.run import open_run
 
 JOBS = Path(__file__).parents[1] / "jobs"
 

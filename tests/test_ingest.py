@@ -11,6 +11,7 @@ from clustersel.alignment import ingest as ingest_module
 from clustersel.alignment import pieces
 from clustersel.alignment.overlaps import place_windows
 from clustersel.sequence.sequences import Sequences
+from clustersel.store import spool
 
 TREE = "((ref:0.1,cat:0.1):0.1,(dog:0.1,eel:0.3):0.1);"
 UPSTREAM = """a
@@ -79,7 +80,7 @@ def test_real_promoters_equal_bx_pythons_however_they_are_cut(data, tmp_path, mo
     assert in_any_order(stored_regions(whole)) == in_any_order(upstream_regions(maf))
     monkeypatch.setattr(ingest_module, "shard_width", lambda n_species: 7001)
     monkeypatch.setattr(pieces, "BATCH_CELLS", 500_000)
-    monkeypatch.setattr(pieces, "CHUNK_CELLS", 20_000)
+    monkeypatch.setattr(spool, "FRAME_CELLS", 20_000)
     assert ingest(maf, tree=tree, output=tmp_path / "cut").equals(whole)
 
 

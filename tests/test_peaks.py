@@ -10,10 +10,9 @@ import xarray as xr
 from bx.align import axt, maf
 from twins.alignment import reverse_complement
 
-from clustersel import InputError
+from clustersel import InputError, run_selection
 from clustersel.formats.bed import read_bed
 from clustersel.formats.genome import read_chromosomes
-from clustersel.selection.pipeline import run_selection
 from clustersel.sequence.bases import decode
 
 

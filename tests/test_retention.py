@@ -10,10 +10,9 @@ from twins import retention as twin
 from twins.alignment import parsimony, stored_regions, upstream_regions
 from twins.gkm import all_kmers, distance
 
-from clustersel import ClusterselError, InputError, ingest
+from clustersel import ClusterselError, InputError, ingest, run_retention
 from clustersel.formats.newick import read_tree
 from clustersel.retention import birth_death, paper
-from clustersel.retention.pipeline import run_retention
 from clustersel.retention.segments import count_segments
 from clustersel.sequence.bases import INSERTION, encode
 

@@ -6,10 +6,9 @@ import pytest
 import xarray as xr
 from twins.alignment import reverse_complement
 
-from clustersel import genes, ingest, simulate_population
+from clustersel import genes, ingest, run_retention, simulate_population
 from clustersel.formats.motifs import read_motifs
 from clustersel.formats.newick import format_newick, read_tree
-from clustersel.retention.pipeline import run_retention
 from clustersel.simulate.mutation import MAMMALIAN
 from clustersel.simulate.promoters import ALU, Promoters, random_tree, simulate_maf
 

@@ -10,12 +10,11 @@ from scipy.stats import binomtest, chisquare, false_discovery_control
 from strategies import mutated_sites
 from twins import selection as twin
 
-from clustersel import InputError
+from clustersel import InputError, run_selection
 from clustersel.formats.fasta import read_fasta
 from clustersel.formats.weight_table import format_weights
 from clustersel.selection.draws import alias_table, draw_events
 from clustersel.selection.effects import prepare_effects, sum_effects
-from clustersel.selection.pipeline import run_selection
 from clustersel.sequence.bases import decode
 
 WEIGHTS = np.random.default_rng(0).normal(size=4**5).round(2)  # rounded, so that sums tie

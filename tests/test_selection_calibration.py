@@ -6,11 +6,11 @@
 import numpy as np
 import pytest
 
+from clustersel import run_selection
 from clustersel.formats.fasta import format_fasta
 from clustersel.formats.weight_table import format_weights
 from clustersel.selection import regimes
 from clustersel.selection.effects import prepare_effects
-from clustersel.selection.pipeline import run_selection
 from clustersel.sequence.sequences import Sequences
 from clustersel.simulate.mutation import MAMMALIAN
 from clustersel.simulate.sites import Sites, motif_weights, simulate_pairs

@@ -6,19 +6,21 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
+from clustersel.alignment.anchors import LEFT_OUT
 from clustersel.alignment.pairwise import Pair
-from clustersel.alignment.pieces import LEFT_OUT, Source, parse_file
+from clustersel.alignment.pieces import Source, parse_file
 from clustersel.alignment.regions import count_uncovered, lay_out
 from clustersel.alignment.species import Roster, make_roster
 from clustersel.alignment.stitch import plan_shards, stitch_shard
 from clustersel.alignment.stored import shard_width
 from clustersel.alignment.targets import save_loci
-from clustersel.engine.cluster import Execution
-from clustersel.engine.run import Run, open_run
+from clustersel.engine.execution import Execution
+from clustersel.engine.opening import open_run
+from clustersel.engine.run import Run
 from clustersel.errors import InputError, examples, quote, require_range
 from clustersel.formats.bed import read_bed
 from clustersel.formats.files import PathLike, as_paths
@@ -28,10 +30,8 @@ from clustersel.formats.newick import format_newick
 from clustersel.jit import Ints
 from clustersel.sequence.loci import Loci
 from clustersel.store.arrays import Store, Written
+from clustersel.store.datasets import as_dataset
 from clustersel.store.layouts import SPECIES, Alignment, Pieces, variables
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 log = logging.getLogger("clustersel")
 
@@ -40,6 +40,7 @@ MAX_POSITIONS = 50_000_000_000
 _VARIABLES = [SPECIES, *variables(Alignment)]
 
 
+@as_dataset
 def ingest(
     alignment: PathLike | Sequence[PathLike],
     *,
@@ -51,7 +52,7 @@ def ingest(
     upstream: int | None = None,
     regions: PathLike | None = None,
     **execution: Unpack[Execution],
-) -> "xr.Dataset":
+) -> Store:
     """Turn MAF files into an alignment store, which `run_retention` takes in their place.
 
     Args:
@@ -74,7 +75,7 @@ def ingest(
         execution=execution,
     ) as run:
         build_store(run, Store(run.folder), request.plan)
-    return Store(run.folder).dataset()
+    return Store(run.folder)
 
 
 @dataclass(frozen=True)
@@ -169,7 +170,8 @@ def build_store(run: Run, store: Store, make_plan: Callable[[], Plan]) -> None:
     ]
     if loci is not None:
         run.step("loci", lambda: save_loci(scratch, loci))
-    run.stage("parse", partial(parse_file, roster, None if loci is None else scratch), sources)
+    wanted, threads = None if loci is None else scratch, run.threads // len(sources)
+    run.stage("parse", partial(parse_file, roster, wanted, threads), sources)
 
     rows = _species_in_use(sources, roster)
     if loci is not None and not any(source.store.shape(Pieces.TABLE)[0] for source in sources):

@@ -11,10 +11,10 @@ import numpy as np
 from clustersel.alignment.targets import Targets
 from clustersel.errors import InputError, quote
 from clustersel.formats.axt import read_axt
+from clustersel.formats.blocks import Batch, Block, Row, batch_blocks
 from clustersel.formats.chain import read_chains
 from clustersel.formats.files import open_text
 from clustersel.formats.genome import read_chromosomes
-from clustersel.formats.maf import Batch, Block, Row, batch_blocks
 from clustersel.sequence.bases import decode, other_strand
 from clustersel.sequence.intervals import chrom_key
 

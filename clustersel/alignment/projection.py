@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from clustersel.alignment.species import UNUSED, hash_name
-from clustersel.formats.maf import Records
-from clustersel.jit import Bytes, Ints, kernel
-from clustersel.sequence.bases import ENCODING, GAP, INSERTION, INVALID, STATE, UNALIGNED, UNKNOWN
+from clustersel.alignment.species import UNUSED, Identities
+from clustersel.jit import Bytes, Ints, Records, kernel, lean_kernel
+from clustersel.jit.bits import WINDOW, find_byte, lowest_bit, popcount
+from clustersel.sequence.bases import ENCODING, GAP, INSERTION, INVALID, STATE, UNKNOWN
 
 NO_EDGE = 0
 _FLUSH, _OVERHANG_LEFT, _OVERHANG_RIGHT, _SIGNATURES = 1, 2, 3, 4  # for rows without coordinates
+_DASH, _DOT = b"-."
 
 
 @kernel
@@ -62,84 +63,78 @@ def _shared(text: Bytes, row: Any, anchor: Any) -> int:
 
 @kernel
 def count_letters(text: Bytes, rows: Records) -> Ints:
-    """The characters of each row that are neither "-" nor "."."""
     letters = np.zeros(len(rows), np.int64)
     for i in range(len(rows)):
-        row = text[rows[i].text : rows[i].text + rows[i].columns]
-        count = 0
-        for column in range(len(row)):
-            count += (row[column] != 45) & (row[column] != 46)
-        letters[i] = count
+        for at in range(0, rows[i].columns, WINDOW):
+            letters[i] += popcount(_letter_bits(text[rows[i].text :][: rows[i].columns], at))
     return letters
 
 
-@kernel
+@lean_kernel
 def project(
     text: Bytes,
     blocks: Records,
     rows: Records,
-    species: Ints,
-    chrom_starts: Ints,
+    identities: Identities,
     anchors: Ints,
     cuts: Ints,
+    index: Ints,
     out: Bytes,
 ) -> int:
-    """Write pieces side by side into `out`, which has shape (species, column).
+    """Write pieces side by side into `out`, which has shape (species, column) and is UNALIGNED.
 
-    A cut is a block, and the range of its reference bases to keep. Returns the first row that
-    holds a character that is not a base, or -1.
+    A cut is a block, and the range of its reference bases to keep. `index` is room for two
+    numbers for each column of a block. Returns the first row that holds a character that is not a
+    base, or -1.
     """
-    out[:] = UNALIGNED
-    at, indexed = 0, -1
-    columns, gaps, followers = _index_columns(text[:0])
-    for b, first, stop in cuts:
-        if b != indexed:
-            anchor = rows[anchors[b]]
-            columns, gaps, followers = _index_columns(text[anchor.text :][: anchor.columns])
-            indexed = b
-        inner = slice(np.searchsorted(followers, first + 1), np.searchsorted(followers, stop))
+    at = n_bases = 0
+    for c in range(len(cuts)):
+        b, first, stop = cuts[c, 0], cuts[c, 1], cuts[c, 2]
+        anchor = text[rows[anchors[b]].text :][: rows[anchors[b]].columns]
+        if c == 0 or b != cuts[c - 1, 0]:
+            n_bases = _index_columns(anchor, index[0], index[1])
+        columns = index[0, :n_bases]
+        inner = slice(columns[first], columns[stop - 1])
         end = at + stop - first + 1
-        out[:, at] = NO_EDGE
-        out[:, end] = NO_EDGE
+        for species in range(len(out)):
+            out[species, at] = out[species, end] = NO_EDGE
         for r in range(blocks[b].row, blocks[b].row + blocks[b].rows):
-            if species[r] == UNUSED:
+            if identities.species[r] == UNUSED:
                 continue
-            row, piece = rows[r], out[species[r]]
+            row, piece = rows[r], out[identities.species[r]]
             letters = text[row.text : row.text + row.columns]
             seen = _copy_bases(letters, columns[first:stop], piece[at + 1 : end])
-            seen |= _mark_insertions(letters, gaps[inner], followers[inner], piece, at + 1 - first)
+            seen |= _mark_insertions(
+                letters[inner], anchor[inner], index[1, inner], piece, at + 1 - first
+            )
             before, seen_before = _letters_in(letters[: columns[0]])
             after, seen_after = _letters_in(letters[columns[-1] + 1 :])
             if seen | seen_before | seen_after == INVALID:
                 return r
-            if chrom_starts[r] == row.source_end:
+            if identities.chrom_starts[r] == row.source_end:
                 left = _OVERHANG_LEFT if before else _FLUSH
                 right = _OVERHANG_RIGHT if after else _FLUSH
             else:
-                source = hash_name(text[row.source : row.source_end]) >> 8
-                left = _signature(source, row, before)
-                right = _signature(source, row, row.length - after)
+                left = _signature(identities.hashes[r] >> 8, row, before)
+                right = _signature(identities.hashes[r] >> 8, row, row.length - after)
             piece[at] = left if first == 0 else NO_EDGE
-            piece[end] = right if stop == len(columns) else NO_EDGE
+            piece[end] = right if stop == n_bases else NO_EDGE
         at = end + 1
     return -1
 
 
-@kernel
-def _index_columns(anchor: Bytes) -> tuple[Ints, Ints, Ints]:
-    """The columns with a reference base; those without; and the base that follows each of those."""
-    columns = np.empty(len(anchor), np.uint32)
-    gaps, followers = np.empty_like(columns), np.empty_like(columns)
+@lean_kernel
+def _index_columns(anchor: Bytes, columns: Ints, before: Ints) -> int:
+    """List the column of each reference base, and the bases before each column. Returns how many
+    bases there are."""
     n_bases = 0
     for column in range(len(anchor)):
-        columns[n_bases] = gaps[column - n_bases] = column
-        followers[column - n_bases] = n_bases
-        n_bases += (anchor[column] != 45) & (anchor[column] != 46)
-    n_gaps = len(anchor) - n_bases
-    return columns[:n_bases], gaps[:n_gaps], followers[:n_gaps]
+        columns[np.uint64(n_bases)], before[column] = column, n_bases
+        n_bases += (anchor[column] != _DASH) & (anchor[column] != _DOT)
+    return n_bases
 
 
-@kernel
+@lean_kernel
 def _copy_bases(letters: Bytes, columns: Ints, out: Bytes) -> int:
     """Returns the codes' bitwise OR, which is INVALID only if one of them is."""
     seen = 0
@@ -150,17 +145,27 @@ def _copy_bases(letters: Bytes, columns: Ints, out: Bytes) -> int:
     return seen
 
 
-@kernel
-def _mark_insertions(letters: Bytes, gaps: Ints, followers: Ints, out: Bytes, origin: int) -> int:
+@lean_kernel
+def _mark_insertions(letters: Bytes, anchor: Bytes, before: Ints, out: Bytes, origin: int) -> int:
+    """Flag the base after each letter that faces a gap. Returns the OR of those letters' codes."""
     seen = 0
-    for i in range(len(gaps)):
-        code = ENCODING[letters[gaps[i]]]
-        out[np.uint64(origin + followers[i])] |= INSERTION * ((code & STATE) < GAP)
-        seen |= code
+    for at in range(0, len(letters), WINDOW):
+        inserted = _letter_bits(letters, at) & ~_letter_bits(anchor, at)
+        while inserted:
+            column, inserted = np.uint64(at + lowest_bit(inserted)), inserted & inserted - 1
+            out[np.uint64(origin + before[column])] |= INSERTION
+            seen |= ENCODING[letters[column]]
     return seen
 
 
-@kernel
+@lean_kernel
+def _letter_bits(text: Bytes, at: int) -> int:
+    """Which of the next WINDOW characters are neither "-" nor ".", nor past the end."""
+    within = (1 << len(text) - at) - 1 if len(text) - at < WINDOW else -1
+    return within & ~(find_byte(text, at, _DASH) | find_byte(text, at, _DOT))
+
+
+@lean_kernel
 def _letters_in(letters: Bytes) -> tuple[int, int]:
     count = seen = 0
     for letter in letters:
@@ -169,7 +174,7 @@ def _letters_in(letters: Bytes) -> tuple[int, int]:
     return count, seen
 
 
-@kernel
+@lean_kernel
 def _signature(source: int, row: Any, passed: int) -> int:
     """Of the point after `passed` letters of a row. It is the same from either strand."""
     point = row.source_size - row.start - passed if row.minus else row.start + passed

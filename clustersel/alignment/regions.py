@@ -7,23 +7,18 @@ import numpy as np
 from clustersel.alignment.overlaps import place_windows
 from clustersel.alignment.pieces import PIECE, UNPLACED, Source, as_matrix, as_records
 from clustersel.alignment.targets import on_strand
-from clustersel.formats.maf import Records
-from clustersel.jit import Ints
+from clustersel.jit import Ints, Records, record_type
 from clustersel.sequence.bases import STATE
 from clustersel.sequence.intervals import merge, off_line, overlapping, spread
 from clustersel.sequence.loci import Chromosomes, Loci
 from clustersel.sequence.sequences import Sequences, offsets_of
 from clustersel.store.arrays import Store, Written
 from clustersel.store.layouts import Alignment, Pieces, Spans
+from clustersel.store.spool import Spool
 
-# A span puts a whole piece at `offset` in the store, reverse-complemented if `flip`. Spans are
-# painted layer by layer, and each cell keeps the first base that it gets.
-SPAN = np.dtype(
-    [
-        (field, np.int64)
-        for field in ("offset", "length", "flip", "layer", "file", "batch", "column", "line")
-    ]
-)
+SPAN = record_type("offset length flip layer file column line")
+"""A span puts a whole piece at `offset` in the store, reverse-complemented if `flip`. Spans are
+painted layer by layer, and each cell keeps the first base that it gets."""
 
 
 def lay_out(
@@ -67,7 +62,7 @@ def lay_out(
     spans["offset"], spans["file"] = place(starts, ends), files
     spans["flip"] = pieces["minus"] != pieces["strand"]
     spans["layer"] = _layers(starts, ends, pieces["score"])
-    for field in ("length", "batch", "column", "line"):
+    for field in ("length", "column", "line"):
         spans[field] = pieces[field]
     spans = spans[np.argsort(spans["offset"], kind="stable")]
     named = np.minimum(lines[order] // 2, len(chroms.names))
@@ -125,10 +120,10 @@ def _unplaced(sources: Sequence[Source], tables: Sequence[Records], reference: i
     """The reference's bases in the pieces that have no coordinates."""
     rows, lengths = [], []
     for source, table in zip(sources, tables, strict=True):
-        unplaced = table[table["chrom"] == UNPLACED]
-        for batch in np.unique(unplaced["batch"]):
-            pieces = unplaced[unplaced["batch"] == batch]
-            row = source.store.read(Pieces.BASES.numbered(batch), slice(reference, reference + 1))
-            rows.append(row[0, spread(pieces["column"] + 1, pieces["length"])] & STATE)
-            lengths += pieces["length"].tolist()
+        spool, unplaced = Spool(source.store), table[table["chrom"] == UNPLACED]
+        for run in spool.runs(unplaced["column"], unplaced["length"] + 2):
+            starts, sizes = unplaced["column"][run] + 1, unplaced["length"][run]
+            bases = spool.read(starts[0], starts[-1] + sizes[-1])[reference]
+            rows.append(bases[spread(starts - starts[0], sizes)] & STATE)
+        lengths += unplaced["length"].tolist()
     return Sequences([""] * len(lengths), np.concatenate(rows), offsets_of(lengths))

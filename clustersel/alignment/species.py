@@ -3,21 +3,24 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, reduce
+from typing import NamedTuple
 
 import numpy as np
 
 from clustersel.errors import InputError, examples, quote
+from clustersel.formats.blocks import Batch
 from clustersel.formats.files import PathLike
-from clustersel.formats.maf import Batch, Records, read_maf
+from clustersel.formats.maf import read_maf
 from clustersel.formats.newick import read_tree
-from clustersel.jit import Bytes, Flags, Ints, kernel
+from clustersel.jit import Bytes, Flags, Ints, Records, kernel, lean_kernel
 from clustersel.sequence.tree import Tree
 
 UNUSED = -1
 
 _ANCESTOR = re.compile(r"\w*Anc\d+|ancestral_sequences")  # as Cactus and Ensembl name them
 _DOT = ord(".")
+_HASH_START = -0x340D631B7BDDDCDB
 _FIRST_LOOK = 1 << 23  # bytes
 
 
@@ -67,7 +70,7 @@ def make_roster(
 def _find_reference(alignment: PathLike, tree: Tree, tree_path: PathLike, chosen: list[str]) -> str:
     batch = next(read_maf(alignment, _FIRST_LOOK))
     leaves = tree.species
-    found, _ = _match(batch, leaves)
+    found = _match(batch, leaves)[0]
     if not opens_with_genes(batch, leaves):
         for row in range(batch.blocks["rows"][0]):
             if found[row] >= 0:
@@ -103,25 +106,34 @@ def opens_with_genes(batch: Batch, names: Sequence[str]) -> bool:
     )
 
 
-def identify_rows(batch: Batch, roster: Roster, gene_layout: bool) -> tuple[Ints, Ints, Flags]:
-    """For each row: its species or UNUSED, where its chromosome's name starts in the batch's
-    text, and whether it is the reference under the name of a gene."""
+class Identities(NamedTuple):
+    """Of the rows of a batch."""
+
+    species: Ints  # or UNUSED
+    chrom_starts: Ints  # where each chromosome's name starts in the batch's text
+    hashes: Ints  # of the whole sources
+    gene_named: Flags  # whether it is the reference, under the name of a gene
+
+
+def identify_rows(batch: Batch, roster: Roster, gene_layout: bool) -> Identities:
     names = [*roster.species, *roster.others]
     reference = names.index(roster.reference)
     while True:
-        found, chrom_starts = _match(batch, names)
+        found, chrom_starts, hashes = _match(batch, names)
         gene_named = np.zeros(len(found), bool)
         if gene_layout:
             gene_named[batch.blocks["row"]] = found[batch.blocks["row"]] < 0
             found[gene_named] = reference
             chrom_starts[gene_named] = batch.rows["source_end"][gene_named]
         if roster.tree_path is None or found.min() >= 0:
-            return np.where(found < len(roster.species), found, UNUSED), chrom_starts, gene_named
-        stranger = int(np.argmin(found))
-        name = batch.sources(np.array([stranger]))[0].split(".")[0]
-        if not _is_ancestor(name, ()):
-            raise _not_in_tree(batch, stranger, roster.tree_path, roster.species)
-        names.append(name)
+            found[found >= len(roster.species)] = UNUSED
+            return Identities(found, chrom_starts, hashes, gene_named)
+        strangers = np.flatnonzero(found < 0)
+        strangers = strangers[np.sort(np.unique(hashes[strangers], return_index=True)[1])]
+        for row, source in zip(strangers.tolist(), batch.sources(strangers), strict=True):
+            if not _is_ancestor(name := source.split(".")[0], ()):
+                raise _not_in_tree(batch, row, roster.tree_path, roster.species)
+            names += [name] * (name not in names)
 
 
 def _is_ancestor(name: str, node_names: Sequence[str]) -> bool:
@@ -137,33 +149,50 @@ def _not_in_tree(batch: Batch, row: int, tree: PathLike, leaves: Sequence[str]) 
     )
 
 
-def _match(batch: Batch, names: Sequence[str]) -> tuple[Ints, Ints]:
-    encoded = [np.frombuffer(name.encode(), np.uint8).copy() for name in names]
-    hashes = np.array([hash_name(name) for name in encoded])
-    order = np.argsort(hashes, kind="stable")
-    return _longest_names(batch.text, batch.rows, hashes[order], order)
+def _match(batch: Batch, names: Sequence[str]) -> tuple[Ints, Ints, Ints]:
+    """For each row: its name's index or UNUSED, where its chromosome's name starts, and the hash
+    of its whole source."""
+    found, chrom_starts, hashes = np.empty((3, len(batch.rows)), np.int64)
+    _longest_names(batch.text, batch.rows, _name_table(tuple(names)), found, chrom_starts, hashes)
+    return found, chrom_starts, hashes
+
+
+@lru_cache(8)
+def _name_table(names: tuple[str, ...]) -> Ints:
+    """Each name's hash and index, at the first free slot from the one that its hash gives."""
+    table = np.full((4 << len(names).bit_length(), 2), UNUSED)
+    for index, name in enumerate(names):
+        value = reduce(_hash_letter, name.encode(), _HASH_START)
+        table[_find_slot(table, value)] = value, index
+    return table
 
 
 @kernel
-def hash_name(name: Bytes) -> int:
-    """64-bit FNV-1a."""
-    value = -0x340D631B7BDDDCDB
-    for letter in name:
-        value = (value ^ letter) * 0x100000001B3
-    return value
+def _hash_letter(value: int, letter: int) -> int:
+    """A step of 64-bit FNV-1a."""
+    return (value ^ letter) * 0x100000001B3
 
 
-@kernel
-def _longest_names(text: Bytes, rows: Records, hashes: Ints, order: Ints) -> tuple[Ints, Ints]:
+@lean_kernel
+def _find_slot(table: Ints, value: int) -> int:
+    slot = value & len(table) - 1
+    while table[slot, 0] != value and table[slot, 1] != UNUSED:
+        slot = slot + 1 & len(table) - 1
+    return slot
+
+
+@lean_kernel
+def _longest_names(
+    text: Bytes, rows: Records, table: Ints, found: Ints, chrom_starts: Ints, hashes: Ints
+) -> None:
     """A source is a name, or a name, a dot and a chromosome. Either may hold dots itself."""
-    found = np.full(len(rows), UNUSED)
-    chrom_starts = np.zeros(len(rows), np.int64)
     for i in range(len(rows)):
-        start, end = rows[i].source, rows[i].source_end
-        for stop in range(start + 1, end + 1):
-            if stop == end or text[stop] == _DOT:
-                value = hash_name(text[start:stop])
-                at = np.searchsorted(hashes, value)
-                if at < len(hashes) and hashes[at] == value:
-                    found[i], chrom_starts[i] = order[at], min(stop + 1, end)
-    return found, chrom_starts
+        value, end = _HASH_START, rows[i].source_end
+        found[i], chrom_starts[i] = UNUSED, 0
+        for stop in range(rows[i].source + 1, end + 1):
+            value = _hash_letter(value, text[np.uint64(stop - 1)])
+            if stop == end or text[np.uint64(stop)] == _DOT:
+                index = table[_find_slot(table, value), 1]
+                if index != UNUSED:
+                    found[i], chrom_starts[i] = index, min(stop + 1, end)
+        hashes[i] = value

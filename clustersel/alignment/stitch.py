@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clustersel.alignment.pieces import CHUNK_CELLS, Source, as_records
+from clustersel.alignment.pieces import Source, as_records
 from clustersel.alignment.projection import NO_EDGE
 from clustersel.alignment.regions import SPAN
 from clustersel.errors import InputError
-from clustersel.formats.maf import Records
-from clustersel.jit import Bytes, Ints, kernel
-from clustersel.sequence.bases import INSERTION, REPEAT, STATE, UNALIGNED, UNKNOWN
+from clustersel.jit import Bytes, Ints, Records, lean_kernel
+from clustersel.sequence.bases import INSERTION, STATE, UNALIGNED, UNKNOWN
 from clustersel.sequence.intervals import overlapping
 from clustersel.store.arrays import Store, Written
-from clustersel.store.layouts import Alignment, Pieces, Spans
+from clustersel.store.layouts import Alignment, Spans
+from clustersel.store.spool import Spool
 
 
 @dataclass(frozen=True)
@@ -49,73 +49,84 @@ def stitch_shard(
 ) -> Written:
     """`rows` are the pieces' rows that the store keeps."""
     spans = as_records(scratch.read(Spans.TABLE, shard.spans), SPAN)
-    spans = np.sort(spans, order=["layer", "file", "batch", "column"])
+    spans = spans[np.lexsort([spans[key] for key in ("column", "file", "layer")])]
     spans["offset"] -= shard.start
     spans = spans[spans["offset"] + spans["length"] >= 0]
     out = np.full((len(rows), shard.stop - shard.start), UNALIGNED, np.uint8)
     edges = np.empty((len(spans), 2, len(rows)), np.uint8)
 
-    ends = spans["column"] + spans["length"] + 2
-    apart = spans[["layer", "file", "batch"]][1:] != spans[["layer", "file", "batch"]][:-1]
-    apart |= spans["column"][1:] - ends[:-1] > CHUNK_CELLS // len(rows)
-    for run in np.split(np.arange(len(spans)), np.flatnonzero(apart) + 1) if len(spans) else []:
-        near, source = spans[run], sources[spans["file"][run[0]]]
-        columns = slice(int(near["column"][0]), int(ends[run].max()))
-        bases = source.store.read(Pieces.BASES.numbered(near["batch"][0]), slice(None), columns)
-        near["column"] -= columns.start
-        if (clash := _paint(bases, rows, near, reference, out, edges[run[0] :])) >= 0:
-            raise InputError(
-                f"{source.path} line {near['line'][clash]}: this block and another give "
-                "the reference different bases at the same coordinates. Use alignments to one "
-                "assembly, and check the starts."
-            )
+    spools = {file: Spool(sources[file].store) for file in set(spans["file"].tolist())}
+    changes = np.flatnonzero(np.diff(spans["layer"] * len(sources) + spans["file"])) + 1
+    for alike, their_edges in zip(np.split(spans, changes), np.split(edges, changes), strict=True):
+        for file in alike["file"][:1].tolist():
+            clash = _paint_from(spools[file], alike, rows, reference, out, their_edges)
+            if clash:
+                raise InputError(
+                    f"{sources[file].path} line {clash}: this block and another give the "
+                    "reference different bases at the same coordinates. Use alignments to one "
+                    "assembly, and check the starts."
+                )
 
     _mark_joints(spans, edges, reference, out)
     out[:, store.read(Alignment.REGION_OFFSET, shard.regions) - shard.start] &= 255 - INSERTION
     return store.write(Alignment.BASES, out, 0, shard.start)
 
 
-@kernel
+def _paint_from(
+    spool: Spool, spans: Records, rows: Ints, reference: int, out: Bytes, edges: Bytes
+) -> int:
+    """Returns the line of the first span that disagrees with `out` on the reference, or 0."""
+    for run in spool.runs(spans["column"], spans["length"] + 2):
+        near = spans[run]
+        bases = spool.read(near["column"][0], near["column"][-1] + near["length"][-1] + 2)
+        if clash := _paint(bases, rows, near, reference, out, edges[run]):
+            return clash
+    return 0
+
+
+@lean_kernel
 def _paint(
     bases: Bytes, rows: Ints, spans: Records, reference: int, out: Bytes, edges: Bytes
 ) -> int:
-    """Returns the first span that disagrees with what `out` holds for the reference, or -1."""
     for s in range(len(spans)):
         span = spans[s]
         first, stop = max(-span.offset, 0), min(span.length, out.shape[1] - span.offset)
+        column = span.column - spans[0].column
         for i in range(len(rows)):
-            piece = bases[rows[i], span.column : span.column + span.length + 2]
+            piece = bases[rows[i], column : column + span.length + 2]
             if span.flip:
-                piece = _other_strand(piece)
+                _turn_to_other_strand(piece)
             edges[s, 0, i], edges[s, 1, i] = piece[0], piece[-1]
             new, old = piece[first + 1 : stop + 1], out[i, span.offset + first : span.offset + stop]
             if i == reference and _disagree(old, new):
-                return s
+                return int(span.line)
             for at in range(len(new)):
                 fresh, held = new[at], old[at]
                 vacant = np.uint8(held & STATE) == UNALIGNED
                 old[at] = fresh if vacant else held | fresh & INSERTION
-    return -1
+    return 0
 
 
-@kernel
-def _other_strand(piece: Bytes) -> Bytes:
+@lean_kernel
+def _turn_to_other_strand(piece: Bytes) -> None:
     """An insertion before a base becomes one before the base that preceded it."""
-    other = piece[::-1].copy()
-    for at in range(len(other) - 2, 0, -1):
-        state = other[at] & STATE
-        inserted = other[at - 1] & INSERTION if at > 1 else 0
-        other[at] = (3 - state if state < UNKNOWN else state) | other[at] & REPEAT | inserted
-    return other
+    bases, following = piece[1:-1], piece[2:-1]
+    for at in range(len(following)):
+        bases[at] = bases[at] & ~INSERTION | following[at] & INSERTION
+    bases[-1] &= ~INSERTION
+    for at in range(len(bases)):
+        bases[at] ^= 0 if bases[at] & UNKNOWN else 3
+    for at in range(len(piece) // 2):
+        mirror = np.uint64(len(piece) - 1 - at)
+        piece[at], piece[mirror] = piece[mirror], piece[at]
 
 
-@kernel
+@lean_kernel
 def _disagree(old: Bytes, new: Bytes) -> bool:
-    differences = 0
+    differs = False
     for at in range(len(new)):
-        a, b = old[at] & STATE, new[at] & STATE
-        differences += (a != b) & (a < UNKNOWN) & (b < UNKNOWN)
-    return differences > 0
+        differs |= ((old[at] | new[at]) & UNKNOWN == 0) & ((old[at] ^ new[at]) & STATE != 0)
+    return differs
 
 
 def _mark_joints(spans: Records, edges: Bytes, reference: int, out: Bytes) -> None:

@@ -10,6 +10,8 @@ from clustersel import __version__
 from clustersel.cli import analyses, clusters, models, runs
 from clustersel.errors import ClusterselError, InputError
 
+INTERRUPTED = 130
+
 
 @click.group(
     commands=[*analyses.COMMANDS, *models.COMMANDS, *runs.COMMANDS, *clusters.COMMANDS],
@@ -35,7 +37,7 @@ def main(arguments: list[str] | None = None) -> None:
         status = error.exit_code
     except click.Abort:
         click.echo("Interrupted. Repeat the command to go on from its checkpoints.", err=True)
-        status = 130
+        status = INTERRUPTED
     except (ClusterselError, OSError) as error:
         click.echo(f"Error: {error}", err=True)
         status = 2 if isinstance(error, InputError) else 1

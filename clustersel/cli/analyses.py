@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import clustersel
-from clustersel.cli import options, summaries
+from clustersel.cli import options
 from clustersel.cli.options import choice, file, flag, given
 
 
@@ -120,6 +120,8 @@ def selection() -> Any:
 @options.seed
 def population(**settings: Any) -> None:
     """Simulate populations under selection, and print each one's estimate of s."""
+    from clustersel.cli import summaries
+
     found = clustersel.simulate_population(**given(settings))
     summaries.print_table(found["s"].to_series().reset_index())
     click.echo(f"r = {found.attrs['correlation']:.3f}; Chen et al. (2013) found 0.678.", err=True)

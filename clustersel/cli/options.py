@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import click
 
 import clustersel
-from clustersel.cli import summaries
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -69,16 +68,19 @@ class LongCommand(FilesCommand):
     """Calls the library's function for a run with the options that were given, and sums it up."""
 
     @property
-    def function(self) -> Callable[..., Any]:
+    def function(self) -> Any:
         assert self.callback
-        return cast(Callable[..., Any], self.callback())
+        return self.callback()
 
     def invoke(self, ctx: click.Context) -> None:
+        from clustersel.cli import summaries
+
         settings = given(ctx.params)
         if settings.pop("dry_run", False):
             summaries.show_forecast(clustersel.forecast(self.function, **settings))
         else:
-            summaries.show(self.function(**settings), settings.get("output") or settings["run"])
+            folder = settings.get("output") or settings["run"]
+            summaries.show(self.function.__wrapped__(**settings), folder)
 
 
 def split_names(_context: click.Context, _option: click.Parameter, value: str | None) -> Any:

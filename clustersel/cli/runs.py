@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 import clustersel
-from clustersel.cli import options, summaries
+from clustersel.cli import options
 
 _run = click.argument("run", type=options.PATH)
 
@@ -52,6 +52,8 @@ def resume() -> Any:
 @options.flag("--conservation", "Print P(in a species | in the reference) in place of the genes.")
 def genes(run: Path, motifs: tuple[str, ...], conservation: bool) -> None:
     """Print which genes of a retention run hold motifs, and how often in each species."""
+    from clustersel.cli import summaries
+
     found = clustersel.genes(run, motifs)
     if conservation:
         summaries.print_table(found["conservation"].to_series().reset_index())

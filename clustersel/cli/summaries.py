@@ -7,15 +7,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+import numpy as np
+
+from clustersel.formats.table import format_frame
+from clustersel.store.arrays import Store
+from clustersel.store.layouts import SPECIES, Alignment, Assembled, Demo, Retention, Selection, Sets
 
 if TYPE_CHECKING:
     import pandas as pd
-    import xarray as xr
 
     from clustersel.estimates import Forecast
 
+Facts = Mapping[str, Any]
 
-def show(results: "xr.Dataset", folder: Path) -> None:
+
+def show(results: Store, folder: Path) -> None:
     describe = {
         "alignment": _alignment,
         "demo": _demo,
@@ -23,7 +29,8 @@ def show(results: "xr.Dataset", folder: Path) -> None:
         "retention": _retention,
         "selection": _selection,
     }
-    click.echo("\n".join(describe[results.attrs["kind"]](results, folder)))
+    facts = results.attributes()
+    click.echo("\n".join(describe[facts["kind"]](results, facts, folder)))
     for page in [*folder.glob("report.html"), *sorted(folder.glob("*/report.html"))]:
         click.echo(f"Report: {page}")
 
@@ -38,24 +45,23 @@ def show_forecast(forecast: "Forecast") -> None:
 
 
 def print_table(table: "pd.DataFrame") -> None:
-    from clustersel.formats.table import format_table
-
-    sys.stdout.writelines(format_table({name: table[name].to_numpy() for name in table}))
+    sys.stdout.writelines(format_frame(table))
 
 
-def _alignment(store: "xr.Dataset", folder: Path) -> Iterator[str]:
+def _alignment(store: Store, facts: Facts, folder: Path) -> Iterator[str]:
+    (species, positions), (regions,) = map(store.shape, (Alignment.BASES, Alignment.REGION_START))
     yield (
-        f"{folder} holds {store.sizes['species']} species at {store.sizes['position']:,} "
-        f"positions of {store.attrs['reference']}, in {store.sizes['region']:,} regions."
+        f"{folder} holds {species} species at {positions:,} positions of {facts['reference']}, "
+        f"in {regions:,} regions."
     )
 
 
-def _model(model: "xr.Dataset", folder: Path) -> Iterator[str]:
-    yield from _training(model.attrs)
-    yield f"The model, of {model.attrs['support_vectors']:,} support vectors, is in {folder}."
+def _model(_store: Store, facts: Facts, folder: Path) -> Iterator[str]:
+    yield from _training(facts)
+    yield f"The model, of {facts['support_vectors']:,} support vectors, is in {folder}."
 
 
-def _training(facts: Mapping[str, Any]) -> Iterator[str]:
+def _training(facts: Facts) -> Iterator[str]:
     kind = "shuffled negatives" if facts["shuffled"] else "negatives"
     yield f"Trained on {facts['positives']:,} positives and {facts['negatives']:,} {kind}."
     if match := facts.get("matching"):
@@ -69,52 +75,52 @@ def _training(facts: Mapping[str, Any]) -> Iterator[str]:
         yield f"  The area under the held-out ROC curve is {area:.3f}.{weak}"
 
 
-def _retention(results: "xr.Dataset", folder: Path) -> Iterator[str]:
-    rank = results["rank"].to_numpy()
+def _retention(results: Store, facts: Facts, folder: Path) -> Iterator[str]:
+    import pandas as pd
+
+    rank = results.read(Retention.RANK)
     yield (
-        f"Estimated s for {(rank > 0).sum():,} of {len(rank):,} motifs, from "
-        f"{results.sizes['species']} species at rate {results.attrs['rate']:.4g}."
+        f"Estimated s for {np.sum(rank > 0):,} of {len(rank):,} motifs, from "
+        f"{results.shape(SPECIES)[0]} species at rate {facts['rate']:.4g}."
     )
-    if "q" in results:
-        yield f"{int((results['q'] < 0.05).sum()):,} are retained with q < 0.05."
-    columns = [name for name in ("rank", "s", "occurrences", "s_low", "q") if name in results]
+    if results.has(Retention.Q):
+        yield f"{np.sum(results.read(Retention.Q) < 0.05):,} are retained with q < 0.05."
     if rank.max() > 0:
-        top = results[columns].isel(motif=(rank > 0) & (rank <= 5)).to_dataframe()
-        yield (
-            top.sort_values("rank")
-            .reset_index()
-            .to_string(index=False, float_format="{:.3g}".format)
-        )
-    if results.sizes.get("assembled"):
-        held = results["assembled_motif"].to_numpy()[results["assembled_q"].to_numpy() < 0.05]
+        best = pd.read_table(folder / "motifs.tsv", nrows=min(rank.max(), 5))
+        shown = best.filter(["motif", "rank", "s", "occurrences", "s_low", "q"])
+        yield shown.to_string(index=False, float_format="{:.3g}".format)
+    if results.has(Assembled.MOTIF) and results.shape(Assembled.MOTIF)[0]:
+        held = results.read(Assembled.MOTIF)[results.read(Assembled.Q) < 0.05]
         yield f"Assembled motifs that hold on the held-out regions: {', '.join(held) or 'none'}."
     yield f"Every motif is in {folder / 'motifs.tsv'}."
 
 
-def _selection(results: "xr.Dataset", folder: Path) -> Iterator[str]:
-    if "positives" in results.attrs:
-        yield from _training(results.attrs)
-    statuses = Counter(results["status"].to_numpy().tolist())
-    p, q = results["p"].to_numpy(), results["q"].to_numpy()
+def _selection(results: Store, facts: Facts, folder: Path) -> Iterator[str]:
+    if "positives" in facts:
+        yield from _training(facts)
+    statuses = Counter(results.read(Selection.STATUS).tolist())
+    p, q = results.read(Selection.P), results.read(Selection.Q)
     yield (
-        f"Tested {statuses.pop('tested', 0):,} of {len(p):,} sites: {(p < 0.01).sum():,} have "
-        f"P < 0.01, and {(q < 0.05).sum():,} have q < 0.05."
+        f"Tested {statuses.pop('tested', 0):,} of {len(p):,} sites: {np.sum(p < 0.01):,} have "
+        f"P < 0.01, and {np.sum(q < 0.05):,} have q < 0.05."
     )
     for status, count in statuses.most_common():
         yield f"  not tested, {status}: {count:,}"
-    if results["set_sites"][0]:
-        upper, lower = (float(results[f"set_p_{tail}"][0]) for tail in ("upper", "lower"))
+    tested, upper, lower = (results.read(v)[0] for v in (Sets.SITES, Sets.P_UPPER, Sets.P_LOWER))
+    if tested:
         yield f"As a set: P = {upper:.2g} for a gain of affinity, and {lower:.2g} for a loss."
     yield f"Every site is in {folder / 'sites.tsv'}."
 
 
-def _demo(found: "xr.Dataset", folder: Path) -> Iterator[str]:
-    yield f"\nRetention: motifs that were planted in the promoters, among {found.attrs['motifs']:,}"
-    table = found[["true_s", "s", "rank"]].to_dataframe().reset_index()
+def _demo(found: Store, facts: Facts, folder: Path) -> Iterator[str]:
+    import pandas as pd
+
+    yield f"\nRetention: motifs that were planted in the promoters, among {facts['motifs']:,}"
+    table = pd.DataFrame(found.table([Retention.MOTIF, Demo.TRUE_S, Retention.S, Retention.RANK]))
     yield table.to_string(index=False, float_format="{:.2f}".format)
     yield "Copies that arose by chance are neutral, so s lies between 1 and the planted value."
     yield "\nSelection: peaks with P < 0.05"
     for label, selected in (("under selection", True), ("neutral", False)):
-        p = found["p"].to_numpy()[found["selected"].to_numpy() == selected]
-        yield f"  {label:<16} {(p < 0.05).sum():>4} of {len(p):,}"
+        p = found.read(Selection.P)[found.read(Demo.SELECTED) == selected]
+        yield f"  {label:<16} {np.sum(p < 0.05):>4} of {len(p):,}"
     yield f"\nThe inputs and both runs are in {folder}."

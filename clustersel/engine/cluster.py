@@ -1,4 +1,4 @@
-"""Where tasks run: threads of this process, batch jobs, or the user's own Dask client."""
+"""Dask clusters: of batch jobs, within this process for its dashboard, or the user's own."""
 
 import json
 import logging
@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any
 
 from clustersel import __version__
+from clustersel.engine.execution import Execution, local_threads
 from clustersel.engine.jobs import DASHBOARD, TICKET, cancel_jobs, recorded_jobs, write_private
-from clustersel.errors import InputError, require_range
+from clustersel.errors import InputError
 from clustersel.formats.files import PathLike, write_new
 
 if TYPE_CHECKING:
@@ -25,61 +26,6 @@ log = logging.getLogger("clustersel")
 
 SILENT_WORKER: dict[str, list[str]] = {"distributed.worker.http.routes": []}
 """Dask always opens an HTTP port on a worker. With this it serves nothing until it is closed."""
-
-
-class Execution(TypedDict, total=False):
-    """The keyword arguments of every long function. None of them changes a result."""
-
-    workers: int | None
-    """Threads in this process. The default is one for each core that the process may use."""
-
-    cluster: PathLike | None
-    """A profile's name or file. The tasks then run in batch jobs."""
-
-    jobs: int | None
-    """How many such jobs to keep running. The default is 4."""
-
-    client: "Client | None"
-    """A Dask client of your own, whose workers see the same files. It is left open."""
-
-    dashboard: bool | None
-    """Serve Dask's dashboard. The default is to do so on a cluster only."""
-
-    performance_report: PathLike | None
-    """Write Dask's performance report to this HTML file."""
-
-    progress: bool
-    """Show progress on standard error."""
-
-    report: bool
-    """End a retention or selection run with report.html. The default is to do so."""
-
-    dry_run: bool
-    """Check the arguments and raise `Planned`. `forecast` and `submit` use it."""
-
-
-def check_execution(execution: Execution) -> None:
-    if unknown := execution.keys() - Execution.__annotations__.keys():
-        raise TypeError(f"unexpected keyword arguments: {', '.join(sorted(unknown))}")
-    for option, count in (
-        ("--workers", execution.get("workers")),
-        ("--jobs", execution.get("jobs")),
-    ):
-        if count is not None:
-            require_range(option, count, 1, 4096)
-    if execution.get("jobs") and not execution.get("cluster"):
-        raise InputError(
-            "--jobs counts batch jobs, so it needs --cluster. For threads, use --workers."
-        )
-    if execution.get("cluster") and (execution.get("workers") or execution.get("client")):
-        raise InputError("With --cluster, the profile sets each job's cores. Leave out --workers.")
-    if (report := execution.get("performance_report")) and Path(report).exists():
-        raise InputError(f"{report} exists. Remove it, or choose another file for the report.")
-
-
-def needs_dask(execution: Execution) -> bool:
-    """Whether even a single task must go to a cluster."""
-    return any(map(execution.get, ("client", "cluster", "dashboard", "performance_report")))
 
 
 @dataclass(frozen=True)
@@ -100,21 +46,18 @@ def start_workers(folder: Path, execution: Execution) -> Iterator[Workers]:
             jobs = _batch_workers(folder, load_profile(name), execution.get("jobs") or 4, dashboard)
             workers = stack.enter_context(jobs)
         else:
-            threads = _local_workers(
-                folder, execution.get("workers"), bool(execution.get("dashboard"))
-            )
-            workers = stack.enter_context(threads)
+            threads, dashboard = local_threads(execution), bool(execution.get("dashboard"))
+            workers = stack.enter_context(_local_workers(folder, threads, dashboard))
         if path := execution.get("performance_report"):
             stack.enter_context(_reporting(workers.client, path))
         yield workers
 
 
 @contextmanager
-def _local_workers(folder: Path, threads: int | None, dashboard: bool) -> Iterator[Workers]:
-    from dask.system import CPU_COUNT
+def _local_workers(folder: Path, threads: int, dashboard: bool) -> Iterator[Workers]:
     from distributed import Worker
 
-    options = {"nthreads": threads or CPU_COUNT, "memory_limit": 0, "protocol": "inproc"}
+    options = {"nthreads": threads, "memory_limit": 0, "protocol": "inproc"}
     options |= {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     specification = {"local": {"cls": Worker, "options": options}}
     with _cluster(folder, dashboard, {"protocol": "inproc"}, specification) as (cluster, client):

@@ -1,10 +1,13 @@
 """Running the partitions of a stage, here or on Dask workers."""
 
 import queue
+import sys
 import time
 import uuid
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,7 @@ from clustersel.engine.receipts import Receipts
 from clustersel.errors import ClusterselError
 
 Job = Callable[[], Iterable[Path]]
+Settle = Callable[[Exception | None], None]  # takes each partition's outcome, as it finishes
 
 _MOST_DEATHS = 3  # of workers, while they ran one task
 _MOST_STOPS = 12  # the same, by wall time or cancellation
@@ -36,10 +40,31 @@ def check_not_cancelled(folder: Path) -> None:
         raise ClusterselError("The run was cancelled. `clustersel resume` goes on from here.")
 
 
-def dispatch(
-    workers: Workers, receipts: Receipts, jobs: Mapping[int, Job]
-) -> Generator[Exception | None, None, None]:
-    """Each partition's outcome, as it finishes. One whose worker is lost is submitted again."""
+def run_in_threads(
+    threads: int, receipts: Receipts, jobs: Mapping[int, Job], settle: Settle
+) -> None:
+    """On Dask's threaded scheduler. After a failure, the tasks in hand are left to finish."""
+    from dask.threaded import get
+
+    graph: Any = {
+        (receipts.stage, i): (partial(attempt, job, receipts, i),) for i, job in jobs.items()
+    }
+
+    def after_task(_key: Any, outcome: Exception | None, *_state: Any) -> None:
+        settle(outcome)
+        check_not_cancelled(receipts.folder)
+
+    pool, hooks = ThreadPoolExecutor(threads), (None, None, None, after_task, None)
+    try:
+        get(graph, list(graph), pool=pool, callbacks=[hooks], chunksize=1)
+    finally:
+        pool.shutdown(wait=not isinstance(sys.exception(), KeyboardInterrupt))
+
+
+def run_on_cluster(
+    workers: Workers, receipts: Receipts, jobs: Mapping[int, Job], settle: Settle
+) -> None:
+    """A partition whose worker is lost is submitted again."""
     from distributed import KilledWorker
 
     client, supervisor = workers.client, workers.supervisor
@@ -48,10 +73,7 @@ def dispatch(
     losses: Counter[tuple[int, bool]] = Counter()
 
     def submit(partition: int, token: str) -> None:
-        key = (
-            f"{receipts.stage}-{token}",
-            partition,
-        )  # the dashboard shows the part before the token
+        key = f"{receipts.stage}-{token}", partition  # the dashboard shows what precedes the token
         future = client.submit(attempt, jobs[partition], receipts, partition, key=key)
         running[future] = partition
         future.add_done_callback(finished.put)
@@ -92,7 +114,7 @@ def dispatch(
             except Exception as error:
                 raise ClusterselError(f"{task} failed with {error!r}.") from error
             else:
-                yield outcome
+                settle(outcome)
             del running[future]
             future.release()
     finally:

@@ -3,11 +3,12 @@
 import json
 import os
 import uuid
-import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from isal import isal_zlib
 
 CHECKPOINTS = "checkpoints"
 WORK = f"{CHECKPOINTS}/work"  # what stages hand to each other
@@ -66,6 +67,6 @@ class Receipts:
 def _checksum(file: Path) -> str:
     size = crc = 0
     with file.open("rb") as stream:
-        while block := stream.read(1 << 20):
-            size, crc = size + len(block), zlib.crc32(block, crc)
+        while block := stream.read(1 << 18):
+            size, crc = size + len(block), isal_zlib.crc32(block, crc)
     return f"{size}:{crc:08x}"

@@ -64,7 +64,7 @@ class Record:
                 changes.append(f"{name} was {_show(old)} and is now {_show(new)}")
         for name in self.inputs | earlier.inputs:
             old_files, new_files = earlier._files(name), self._files(name)
-            if [f["sha256"] for f in old_files] != [f["sha256"] for f in new_files]:
+            if [f | {"path": ""} for f in old_files] != [f | {"path": ""} for f in new_files]:
                 was, now = (_show([f["path"] for f in files]) for files in (old_files, new_files))
                 change = (
                     f"({now}) has other content" if was == now else f"was {was} and is now {now}"

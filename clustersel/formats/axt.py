@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from clustersel.errors import InputError, quote
+from clustersel.formats.blocks import MAX_BLOCK_BYTES, Block, Row
 from clustersel.formats.files import PathLike, read_lines
-from clustersel.formats.maf import MAX_BLOCK_BYTES, Block, Row
 from clustersel.sequence.intervals import MAX_POSITION
 
 

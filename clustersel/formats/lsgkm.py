@@ -61,7 +61,7 @@ def read_model_text(path: PathLike) -> ModelText:
             coefficient, letters = line.split()
             coefficients.append(finite(coefficient))
             rows.append(encode(letters))
-            if rows[-1].max() == INVALID:
+            if INVALID in rows[-1].tobytes():
                 raise ValueError(letters)
         except ValueError:
             raise InputError(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +10,18 @@ from numpy.typing import NDArray
 from clustersel.formats.numbers import float_cells, integer_cells
 from clustersel.jit import Bytes
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 Column = NDArray[Any] | Sequence[str]
 
 _ROWS = 1 << 16  # formatted at a time
 _MOST_BYTES = 1 << 26  # of text columns, each padded to its longest cell
 _NEEDS_CARE = (*'"\t\r\n', *("\0" + first for first in "=+-@\0"))
+
+
+def format_frame(frame: "pd.DataFrame") -> Iterator[str]:
+    return format_table({name: frame[name].to_numpy() for name in frame})
 
 
 def format_table(columns: Mapping[str, Column], header: bool = True) -> Iterator[str]:
@@ -29,7 +36,7 @@ def _format_rows(columns: list[Column]) -> Iterator[str]:
     """Each column is a matrix of characters and zero bytes. Side by side, less the zeros, they are
     the text."""
     n = len(columns[0])
-    texts = {i: _encode(column) for i, column in enumerate(columns) if not _is_numeric(column)}
+    texts = {i: _encode(column) for i, column in enumerate(columns) if not _is_plain(column)}
     if n > 1 and n * sum(max(map(len, cells)) for cells in texts.values()) > _MOST_BYTES:
         for half in (slice(n // 2), slice(n // 2, n)):
             yield from _format_rows([column[half] for column in columns])
@@ -37,7 +44,7 @@ def _format_rows(columns: list[Column]) -> Iterator[str]:
     parts: list[Bytes] = []
     for i, column in enumerate(columns):
         values = np.array(texts[i]) if i in texts else np.asarray(column)
-        if i in texts:
+        if values.dtype.kind == "S":
             parts.append(values.view(np.uint8).reshape(n, -1))
         elif values.dtype.kind == "f":
             parts.append(float_cells(values.astype(np.float64)))
@@ -48,8 +55,9 @@ def _format_rows(columns: list[Column]) -> Iterator[str]:
     yield np.hstack(parts).tobytes().translate(None, b"\0").decode()
 
 
-def _is_numeric(column: Column) -> bool:
-    return isinstance(column, np.ndarray) and column.dtype.kind in "fiu"
+def _is_plain(column: Column) -> bool:
+    """Numbers, or bytes that are our own and not a user's text."""
+    return isinstance(column, np.ndarray) and column.dtype.kind in "fiuS"
 
 
 def _encode(column: Column) -> list[bytes]:

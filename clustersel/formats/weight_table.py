@@ -14,6 +14,7 @@ from clustersel.sequence.kmers import (
     MAX_K,
     NO_KMER,
     kmer_length,
+    kmer_letters,
     kmer_names,
     reverse_complements,
     window_codes,
@@ -83,4 +84,4 @@ def format_weights(weights: Floats, both_strands: bool) -> Iterator[str]:
     codes = np.arange(len(weights))
     if both_strands:
         codes = codes[codes <= reverse_complements(k)]
-    return format_table({"kmer": kmer_names(codes, k), "weight": weights[codes]}, header=False)
+    return format_table({"kmer": kmer_letters(codes, k), "weight": weights[codes]}, header=False)

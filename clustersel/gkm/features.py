@@ -6,11 +6,13 @@ import numpy as np
 
 from clustersel.gkm.kernel import Kernel
 from clustersel.gkm.transform import Smoother
-from clustersel.jit import Bytes, Flags, Floats, Ints, kernel, popcount
+from clustersel.jit import Bytes, Flags, Floats, Ints, kernel, lean_kernel
+from clustersel.jit.bits import lowest_bit, popcount
 from clustersel.sequence.kmers import NO_KMER, reverse_complement, window_codes
 from clustersel.sequence.sequences import Sequences
 
 _WEIGHT_BITS = 8
+_ROWS = 16  # windows that are compared with all the others at once
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,7 @@ def extract_features(sequences: Sequences, gkm: Kernel) -> Features:
     by_distance = gkm.window_weights(int(sequences.lengths.max(initial=0)))
     windows, offsets = _windows(sequences.bases, sequences.offsets, gkm.l, by_distance)
     is_long = np.diff(offsets) ** 2 > 16 * gkm.l * 4**gkm.l
-    squares = _self_kernels(
-        windows, offsets, is_long, gkm.l, gkm.d, gkm.both_strands, gkm.profile()
-    )
+    squares = _self_kernels(windows, offsets, is_long, gkm.l, gkm.both_strands, gkm.profile())
     if is_long.any():
         smooth, table = Smoother(gkm), np.empty(4**gkm.l)
         for s in np.flatnonzero(is_long):
@@ -90,50 +90,62 @@ def _gather(windows: Ints, starts: Ints, stops: Ints, table: Floats) -> Floats:
 
 @kernel
 def _self_kernels(
-    windows: Ints, offsets: Ints, skip: Flags, l: int, d: int, both_strands: bool, profile: Floats
+    windows: Ints, offsets: Ints, skip: Flags, l: int, both_strands: bool, profile: Floats
 ) -> Floats:
-    squares = np.zeros(len(offsets) - 1)
+    squares = np.zeros(len(skip))
+    farthest = np.uint16(np.flatnonzero(profile)[-1])
     for s in range(len(squares)):
         if skip[s]:
             continue
         own = windows[offsets[s] : offsets[s + 1]]
-        codes, others, weights = np.empty_like(own), np.empty_like(own), np.empty(len(own))
+        padded = -(-len(own) // _ROWS) * _ROWS  # with windows that weigh nothing
+        planes, weights = np.zeros((2, 2, padded), np.uint16), np.zeros(padded)
+        marks = np.empty(padded, np.uint16)
         for i in range(len(own)):
-            codes[i], weights[i] = own[i] >> _WEIGHT_BITS, np.uint8(own[i])
-            others[i] = reverse_complement(codes[i], l)
-        squares[s] = _sum_pairs(codes, codes, weights, d, profile)
-        if both_strands:
-            squares[s] += _sum_pairs(codes, others, weights, d, profile)
+            code, weights[i] = own[i] >> _WEIGHT_BITS, np.uint8(own[i])
+            planes[0, 0, i], planes[0, 1, i] = _planes(code)
+            planes[1, 0, i], planes[1, 1, i] = _planes(reverse_complement(code, l))
+        for strand in range(1 + both_strands):
+            squares[s] += _sum_pairs(planes[0], planes[strand], weights, farthest, profile, marks)
     return squares
 
 
 @kernel
 def mismatches(a: int, b: int) -> int:
-    differences = np.uint32(a ^ b)
-    return popcount(np.uint32((differences | differences >> 1) & 0x55555555))  # type: ignore[no-any-return]
+    high, low = _planes(a ^ b)
+    return int(popcount(high | low))
 
 
 @kernel
-def _sum_pairs(codes: Ints, others: Ints, weights: Floats, d: int, profile: Floats) -> float:
-    """Σ w_i · w_j · t(codes_i, others_j), which is symmetric in i and j.
+def _planes(code: int) -> tuple[np.uint16, np.uint16]:
+    """The high bit of each base, and the low bit, each gathered in 16 bits."""
+    high, low = code >> 1 & 0x55555555, code & 0x55555555
+    return np.uint16(high | high >> 15), np.uint16(low | low >> 15)
 
-    Few pairs are within d, so a SIMD pass marks those of 32 rows, and only they are summed.
+
+@lean_kernel
+def _sum_pairs(
+    own: Ints, others: Ints, weights: Floats, farthest: np.uint16, profile: Floats, marks: Ints
+) -> float:
+    """Σ w_i · w_j · t(own_i, others_j), which is symmetric in i and j.
+
+    Few pairs are near, so a SIMD pass marks those of some rows, and only they are summed.
     """
-    n = len(codes)
-    marks = np.empty(n, np.uint32)
     total = 0.0
-    for first in range(0, n, 32):
-        later = others[first:]
-        marks[:] = 0
-        for i in range(first, min(first + 32, n)):
-            code, bit = codes[i], np.uint32(1 << (i - first))
-            for j in range(len(later)):
-                marks[j] |= bit if mismatches(code, later[j]) <= np.uint32(d) else np.uint32(0)
-        for j in range(len(later)):
-            mark = np.int64(marks[j])
-            while mark:
-                i = first + popcount((mark & -mark) - 1)
-                mark &= mark - 1
-                pair = profile[mismatches(codes[i], later[j])] * weights[i] * weights[first + j]
-                total += pair if j < 32 else 2 * pair
+    for first in range(0, len(weights), _ROWS):
+        highs, lows = own[0, first:], own[1, first:]
+        other_highs, other_lows = others[0, first:], others[1, first:]
+        for j in range(len(highs)):
+            mark = np.uint16(0)
+            for i in range(_ROWS):
+                differences = np.uint16(highs[i] ^ other_highs[j] | lows[i] ^ other_lows[j])
+                mark = np.uint16(mark | (popcount(differences) <= farthest) << i)
+            marks[j] = mark
+        for j in range(len(highs)):
+            rows = np.int64(marks[j])
+            while rows:
+                i, rows = lowest_bit(int(rows)), rows & rows - 1
+                distance = popcount(highs[i] ^ other_highs[j] | lows[i] ^ other_lows[j])
+                pair = profile[distance] * weights[first + i] * weights[first + j]
+                total += pair if j < _ROWS else 2 * pair
     return total

@@ -11,7 +11,8 @@ from clustersel.formats.lsgkm import ModelText, finite, format_model_text, read_
 from clustersel.gkm.kernel import Kernel
 from clustersel.gkm.model import Model
 from clustersel.store.arrays import Store, Written
-from clustersel.store.layouts import Examples, Svm, Text, put_text, read_text, variables
+from clustersel.store.layouts import Examples, Svm, Text, variables
+from clustersel.store.texts import put_text, read_text
 
 MODEL_VARIABLES = [*variables(Svm), *variables(Text), *variables(Examples)]
 LSGKM_NAMES = {

@@ -1,10 +1,10 @@
 """A training run, from FASTA files to a model store."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
-from clustersel.engine.cluster import Execution
-from clustersel.engine.run import open_run
+from clustersel.engine.execution import Execution
+from clustersel.engine.opening import open_run
 from clustersel.errors import InputError, require_range
 from clustersel.formats.files import PathLike
 from clustersel.gkm import training
@@ -13,13 +13,12 @@ from clustersel.gkm.folds import MAX_FOLDS, read_folds
 from clustersel.gkm.kernel import Kernel
 from clustersel.sequence.sequences import Sequences
 from clustersel.store.arrays import Store, Written
-
-if TYPE_CHECKING:
-    import xarray as xr
+from clustersel.store.datasets import as_dataset
 
 MIN_EXAMPLES = 10
 
 
+@as_dataset
 def train(
     *,
     positives: PathLike,
@@ -36,7 +35,7 @@ def train(
     fold_file: PathLike | None = None,
     seed: int = 0,
     **execution: Unpack[Execution],
-) -> "xr.Dataset":
+) -> Store:
     """Train a gkm-SVM. The defaults are those of Liu and Robinson-Rechavi (2020).
 
     Args:
@@ -89,4 +88,4 @@ def train(
 
         run.step("examples", prepare)
         training.train_models(run, work, trainer, Store(run.folder))
-    return Store(run.folder).dataset()
+    return Store(run.folder)

@@ -23,7 +23,8 @@ from clustersel.jit import Floats, Ints
 from clustersel.sequence.sequences import Sequences
 from clustersel.sequence.statistics import roc_area
 from clustersel.store.arrays import Store, Written
-from clustersel.store.layouts import Examples, Svm, TrainingWork, put_text, read_text
+from clustersel.store.layouts import Examples, Svm, TrainingWork
+from clustersel.store.texts import put_text, read_text
 
 log = logging.getLogger("clustersel")
 

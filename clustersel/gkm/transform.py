@@ -6,7 +6,8 @@ t depends only on the XOR of two codes, so the Walsh-Hadamard transform makes it
 import numpy as np
 
 from clustersel.gkm.kernel import Kernel
-from clustersel.jit import Floats, kernel, popcount
+from clustersel.jit import Floats, kernel
+from clustersel.jit.bits import popcount
 from clustersel.sequence.kmers import reverse_complement
 
 _BLOCK_BASES = 5  # the last bases of the index are transformed within the first-level cache

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import Any, Literal, Unpack
 
 from clustersel.alignment.ingest import Request, build_store
 from clustersel.alignment.stored import StoredAlignment, open_alignment
-from clustersel.engine.cluster import Execution
-from clustersel.engine.run import Run, open_run
+from clustersel.engine.execution import Execution
+from clustersel.engine.opening import open_run
+from clustersel.engine.run import Run
 from clustersel.errors import InputError, require_choice, require_range
 from clustersel.formats.files import PathLike
 from clustersel.formats.motifs import read_patterns
@@ -23,9 +24,6 @@ from clustersel.retention.results import write_estimates, write_results
 from clustersel.retention.survey import survey
 from clustersel.sequence.kmers import MAX_K
 from clustersel.store.arrays import Store
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _PRODUCTS = (
     "alignment.zarr",
@@ -59,7 +57,7 @@ def run_retention(
     seed: int = 0,
     gap_filter: Literal["pair", "all"] = "pair",
     **execution: Unpack[Execution],
-) -> "xr.Dataset":
+) -> Store:
     """Estimate the retention coefficient s of every k-mer, or of given motifs (Chen et al. 2013).
 
     `species`, `reference`, `genes`, `upstream` and `regions` are those of `ingest`.
@@ -134,7 +132,7 @@ def run_retention(
             if assemble and isinstance(catalogue, Kmers):
                 assembly.assemble(run, whole, catalogue, results, seed)
         run.step("results", partial(write_results, run, stored, catalogue, results, surveyed))
-    return results.dataset()
+    return results
 
 
 def _load_alignment(run: Run, request: Request, mask_repeats: bool) -> StoredAlignment:

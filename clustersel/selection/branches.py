@@ -13,7 +13,8 @@ from clustersel.sequence.contexts import NO_CONTEXT
 from clustersel.sequence.kmers import kmer_length
 from clustersel.sequence.loci import Texts
 from clustersel.store.arrays import Written
-from clustersel.store.layouts import Branch, Examples, Selection, Weights, put_text
+from clustersel.store.layouts import Branch, Examples, Selection, Weights
+from clustersel.store.texts import put_text
 
 MIN_SUBSTITUTIONS = 2
 MAX_SUBSTITUTIONS = 1000

@@ -31,7 +31,8 @@ from clustersel.sequence.loci import Loci, Texts
 from clustersel.sequence.sequences import Sequences
 from clustersel.sequence.tree import Tree
 from clustersel.store.arrays import Variable, Written
-from clustersel.store.layouts import Peaks, Samples, Selection, SelectionWork, put_text, read_text
+from clustersel.store.layouts import Peaks, Samples, Selection, SelectionWork
+from clustersel.store.texts import put_text, read_text
 
 log = logging.getLogger("clustersel")
 

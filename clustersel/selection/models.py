@@ -20,9 +20,9 @@ from clustersel.store.layouts import (
     SelectionWork,
     TrainingWork,
     Weights,
-    read_text,
     variables,
 )
+from clustersel.store.texts import read_text
 
 FOLDS = 5
 MIN_EXAMPLES = 50

@@ -1,16 +1,15 @@
 """A selection run, from peaks or pairs of sequences to results.zarr and sites.tsv."""
 
 from collections.abc import Sequence
-from dataclasses import fields
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import Literal, Unpack
 
 import numpy as np
 
-from clustersel.engine.cluster import Execution
-from clustersel.engine.run import open_run
-from clustersel.formats.files import PathLike, as_paths
+from clustersel.engine.execution import Execution
+from clustersel.engine.opening import open_run
+from clustersel.formats.files import PathLike, from_arguments
 from clustersel.selection import models
 from clustersel.selection.branches import save_branches
 from clustersel.selection.folder import PRODUCTS, Folder
@@ -19,11 +18,8 @@ from clustersel.selection.pairs import coordinates_in_names, read_pairs
 from clustersel.selection.results import write_results
 from clustersel.selection.settings import Inputs, Settings, check
 from clustersel.selection.testing import run_tests
-from clustersel.store.arrays import Written
+from clustersel.store.arrays import Store, Written
 from clustersel.store.layouts import Selection
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 
 def run_selection(
@@ -66,7 +62,7 @@ def run_selection(
     positive_weight: float = 1.0,
     one_strand: bool = False,
     **execution: Unpack[Execution],
-) -> "xr.Dataset":
+) -> Store:
     """Test whether each site's substitutions changed its affinity more than chance would.
 
     Give `peaks`, `genome`, `alignment`, `focal`, `sister` and `outgroup`; or give `ancestors` and
@@ -109,10 +105,7 @@ def run_selection(
         results.zarr, along the dimension `site`.
     """
     given = locals()
-    inputs = Inputs(
-        **{field.name: _paths(given[field.name], field.type) for field in fields(Inputs)}
-    )
-    settings = Settings(**{field.name: given[field.name] for field in fields(Settings)})
+    inputs, settings = from_arguments(Inputs, given), from_arguments(Settings, given)
     check(inputs, settings)
     with open_run(
         output,
@@ -134,13 +127,7 @@ def run_selection(
             models.train_weights(run, folder, settings)
         parts = run_tests(run, folder, settings)
         run.step("results", partial(write_results, run, folder, settings, parts))
-    return folder.results.dataset()
-
-
-def _paths(given: Any, kind: Any) -> Any:
-    if kind == Sequence[Path]:
-        return as_paths(given)
-    return None if given is None else Path(given).absolute()
+    return folder.results
 
 
 def _prepare_pairs(

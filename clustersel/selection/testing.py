@@ -17,7 +17,8 @@ from clustersel.sequence.intervals import spread
 from clustersel.sequence.kmers import kmer_length
 from clustersel.sequence.sequences import offsets_of
 from clustersel.store.arrays import Store, Written
-from clustersel.store.layouts import Branch, Selection, SelectionWork, Text, Weights, read_text
+from clustersel.store.layouts import Branch, Selection, SelectionWork, Text, Weights
+from clustersel.store.texts import read_text
 
 SITES_PER_TASK = 2048
 _DRAWS_PER_TASK = 50_000_000  # when refining

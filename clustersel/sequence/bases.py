@@ -33,7 +33,7 @@ ENCODING = _encoding()
 
 def encode(text: str) -> Bytes:
     """One code for each character; INVALID where it is not a nucleotide code or a gap."""
-    raw = text.encode("ascii", "replace").translate(ENCODING.tobytes())
+    raw = text.encode("ascii", "replace").translate(ENCODING.data)
     return np.frombuffer(raw, np.uint8)
 
 

@@ -1,6 +1,7 @@
 """k-mers as integers: two bits for each base, the first base highest, so codes sort as text."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clustersel.jit import Bytes, Ints, kernel
 from clustersel.sequence.bases import STATE, UNKNOWN
@@ -44,18 +45,23 @@ def reverse_complements(k: int) -> Ints:
     return other
 
 
+@kernel
 def kmer_bases(codes: Ints, k: int) -> Bytes:
     """The bases of k-mers, with shape (k-mer, position)."""
     bases = np.empty((len(codes), k), np.uint8)
-    for position in range(k):
-        bases[:, position] = codes >> 2 * (k - 1 - position) & 3
+    for i in range(len(codes)):
+        for position in range(k):
+            bases[i, position] = codes[i] >> 2 * (k - 1 - position) & 3
     return bases
 
 
+def kmer_letters(codes: Ints, k: int) -> NDArray[np.bytes_]:
+    """The names as ASCII, which a table takes without making a string of each."""
+    return np.frombuffer(kmer_bases(codes, k).tobytes().translate(b"ACGT" * 64), f"S{k}")
+
+
 def kmer_names(codes: Ints, k: int) -> list[str]:
-    lines = np.full((len(codes), k + 1), ord("\n"), np.uint8)
-    lines[:, :k] = np.frombuffer(b"ACGT", np.uint8)[kmer_bases(codes, k)]
-    return lines.tobytes().decode().splitlines()
+    return list(map(bytes.decode, kmer_letters(codes, k).tolist()))
 
 
 def kmer_length(table_size: int) -> int:

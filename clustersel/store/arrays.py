@@ -12,15 +12,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import zarr
 from numpy.typing import NDArray
-from zarr.codecs import BloscCodec, Crc32cCodec
 
 from clustersel.errors import ClusterselError, InputError
 from clustersel.store.provenance import FORMAT_VERSION
 
 if TYPE_CHECKING:
-    import xarray as xr
+    import zarr  # on first use, since commands on text files load this module too
 
 Written = list[Path]
 """The files that a write made. A task returns them, and the engine vouches for them."""
@@ -54,6 +52,9 @@ class Store:
         self, variable: Variable, shape: Shape, chunks: Shape, shards: Shape | None = None
     ) -> Written:
         """Write an array's metadata, and leave alone any chunks that it already has."""
+        import zarr
+        from zarr.codecs import BloscCodec, Crc32cCodec
+
         text = variable.dtype is str
         blosc = BloscCodec(cname="lz4", clevel=5, shuffle="noshuffle" if text else "bitshuffle")
         documents: dict[str, Any] = {}
@@ -105,11 +106,11 @@ class Store:
         region += (slice(None),) * (array.ndim - len(region))
         for file in self._files(variable, array, region):
             if not file.is_file():
-                raise self._damaged(f"{file.relative_to(self.path)} is missing")
+                raise self.damaged(f"{file.relative_to(self.path)} is missing")
         try:
             return np.asarray(array[region])
         except (ValueError, RuntimeError, OSError) as error:
-            raise self._damaged(f"{variable.name} cannot be read: {error}") from None
+            raise self.damaged(f"{variable.name} cannot be read: {error}") from None
 
     def table(self, variables: Sequence[Variable], prefix: str = "") -> dict[str, NDArray[Any]]:
         """Those of the variables that the store has, by their names without the prefix."""
@@ -154,32 +155,28 @@ class Store:
         metadata.write_text(json.dumps(group, indent=1))
         return [metadata]
 
-    def attributes(self, kind: str) -> dict[str, Any]:
-        """The attributes of a sealed store, which must be of this kind."""
+    def attributes(self, kind: str | None = None) -> dict[str, Any]:
+        """The attributes of a sealed store, which must be of this kind if one is given."""
         try:
             attributes = dict(json.loads((self.path / "zarr.json").read_bytes())["attributes"])
         except (OSError, ValueError, KeyError):
             attributes = {}
-        if attributes.get("kind") != kind:
+        if not attributes or (kind and attributes.get("kind") != kind):
             raise InputError(
-                f"{self.path} is not a finished {kind} store. If the command that writes it was "
-                "interrupted, run that command again."
+                f"{self.path} is not a finished {kind or 'Zarr'} store. If the command that "
+                "writes it was interrupted, run that command again."
             )
         if attributes["format_version"] > FORMAT_VERSION:
             raise InputError(f"{self.path} comes from a newer clustersel. Upgrade to open it.")
         return attributes
 
-    def dataset(self) -> "xr.Dataset":
-        """The sealed store, loaded lazily."""
-        import xarray as xr
-
-        return xr.open_dataset(self.path, engine="zarr", consolidated=True)
-
     def _open(self, variable: Variable) -> "zarr.Array[Any]":
+        import zarr
+
         try:
             array = zarr.open_array(self.path / variable.name, mode="r+", zarr_format=3)
         except (ValueError, FileNotFoundError):
-            raise self._damaged(f"{variable.name}/zarr.json cannot be read") from None
+            raise self.damaged(f"{variable.name}/zarr.json cannot be read") from None
         return array.with_config({"write_empty_chunks": True})
 
     def _files(
@@ -192,7 +189,7 @@ class Store:
         folder = self.path / variable.name
         return [folder / array.metadata.encode_chunk_key(at) for at in itertools.product(*ranges)]
 
-    def _damaged(self, problem: str) -> ClusterselError:
+    def damaged(self, problem: str) -> ClusterselError:
         return ClusterselError(
             f"{self.path} is damaged: {problem}. Run the command that wrote it again, to mend it."
         )

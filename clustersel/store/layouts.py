@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from clustersel.sequence.sequences import Sequences
-from clustersel.store.arrays import Store, Variable, Written
+from clustersel.store.arrays import Variable
 
 SPECIES = Variable("species", ("species",), str, "leaves of the tree, in its order")
 
@@ -28,14 +27,19 @@ class Alignment:
 
 
 class Pieces:
-    """Scratch: the blocks of one input file, projected on the reference, in numbered batches."""
+    """Scratch: the blocks of one input file, projected on the reference, beside their spool."""
 
-    BASES = Variable("bases", ("species", "column"), np.uint8, "a batch of pieces, end to end")
     TABLE = Variable("table", ("piece", "field"), np.int64, "where each piece is from and lies")
     CHROM = Variable("chrom", ("chrom",), str, "the names that the table's numbers stand for")
     GENE = Variable("gene", ("gene",), str, "of each upstream piece")
     ROWS = Variable("rows", ("species",), np.int64, "rows seen of each species")
     LEFT_OUT = Variable("left_out", ("reason",), np.int64, "rows and blocks that were not used")
+
+
+class Frames:
+    """Scratch: the index of a spool."""
+
+    EDGES = Variable("edges", ("edge", "unit"), np.int64, "a column, a byte, and a CRC up to it")
 
 
 class Wanted:
@@ -153,17 +157,6 @@ class Text:
     OFFSETS = Variable("offsets", ("edge",), np.int64, "where each sequence starts; then the end")
 
 
-def put_text(store: Store, sequences: Sequences) -> Written:
-    return store.put({Text.BASES: sequences.bases, Text.OFFSETS: sequences.offsets})
-
-
-def read_text(store: Store, first: int = 0, stop: int | None = None) -> Sequences:
-    """A range of a store's sequences, without their names."""
-    offsets = store.read(Text.OFFSETS, slice(first, stop and stop + 1))
-    bases = store.read(Text.BASES, slice(offsets[0], offsets[-1]))
-    return Sequences([""] * (len(offsets) - 1), bases, offsets - offsets[0])
-
-
 class Examples:
     """What a model is trained on. Their bases are a `Text`."""
 
@@ -277,6 +270,13 @@ class SelectionWork:
     PROBLEM = Variable("problem", ("site",), str, "why a peak has no sequence; else empty")
     GROUP = Variable("group", ("site",), np.int64, "shared by sites that overlap or are copies")
     PEAK_MODEL = Variable("peak_model", ("feature",), np.float64, "the log-odds of being a peak")
+
+
+class Demo:
+    """The planted answers, which stand beside some columns of both runs."""
+
+    TRUE_S = Variable("true_s", ("motif",), np.float64, "of the planted copies")
+    SELECTED = Variable("selected", ("site",), np.bool_, "whether it evolved under selection")
 
 
 def variables(layout: type) -> list[Variable]:

@@ -2,9 +2,10 @@
 
 import hashlib
 import platform
-from importlib.metadata import version
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict, cast
+
+import xxhash
 
 from clustersel.errors import InputError
 
@@ -16,7 +17,7 @@ _LIBRARIES = ("clustersel", "dask", "distributed", "numba", "numpy", "pandas", "
 
 class Fingerprint(TypedDict):
     path: str
-    sha256: str
+    xxh128: str  # as `xxhsum -H2` prints it; SHA-256 would take longer than parsing the file
 
 
 def fingerprint(path: Path) -> Fingerprint:
@@ -29,11 +30,13 @@ def fingerprint(path: Path) -> Fingerprint:
         )
     try:
         with file.open("rb") as stream:
-            digest = hashlib.file_digest(stream, "sha256").hexdigest()
+            digest = hashlib.file_digest(stream, cast(Any, xxhash.xxh3_128)).hexdigest()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    return {"path": str(path.absolute()), "sha256": digest}
+    return {"path": str(path.absolute()), "xxh128": digest}
 
 
 def library_versions() -> dict[str, str]:
+    from importlib.metadata import version  # slow to load, and `status` has no use for it
+
     return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}

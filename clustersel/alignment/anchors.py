@@ -1,0 +1,83 @@
+"""Finding and checking the reference's row in each block, which gives the block its place."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from clustersel.alignment.projection import choose_rows, count_letters
+from clustersel.alignment.species import UNUSED, Identities, Roster, identify_rows, opens_with_genes
+from clustersel.formats.blocks import Batch
+from clustersel.jit import Ints
+from clustersel.sequence.intervals import MAX_POSITION
+
+LEFT_OUT = ("blocks without the reference", "further copies of a species within a block")
+MAX_BLOCK_CELLS = 1 << 31
+
+
+@dataclass(frozen=True)
+class Anchored:
+    """The blocks of a batch that hold reference bases."""
+
+    batch: Batch
+    scores: Ints  # where blocks overlap, the highest wins
+    anchors: Ints  # each block's reference row
+    upstream: Ints  # whether each block is a gene's upstream window
+    identities: Identities
+    left_out: tuple[int, int]
+
+
+def anchor_blocks(batches: Iterable[Batch], roster: Roster) -> Iterator[Anchored]:
+    reference, gene_layout = roster.species.index(roster.reference), None
+    for batch in batches:
+        if gene_layout is None:
+            gene_layout = opens_with_genes(batch, [*roster.species, *roster.others])
+        text, blocks, rows = batch.text, batch.blocks, batch.rows
+        species, chrom_starts, _, gene_named = identities = identify_rows(
+            batch, roster, gene_layout
+        )
+        anchors, copies = choose_rows(text, blocks, rows, species, reference, len(roster.species))
+        upstream = (blocks["gene_end"] > 0) | gene_named[blocks["row"]]
+        for row in copies[upstream[np.searchsorted(blocks["row"], copies, "right") - 1]][:1]:
+            raise batch.refuse(
+                row,
+                "this upstream block already has a row for the species. Start each block with an "
+                '"a" line, and check that --reference is the species of the first row.',
+            )
+        usable = anchors >= 0
+        _check_anchors(batch, anchors[usable], chrom_starts, len(roster.species))
+        usable[usable] = rows["length"][anchors[usable]] > 0
+        species[np.repeat(~usable, blocks["rows"])] = UNUSED
+        yield Anchored(
+            replace(batch, blocks=blocks[usable]),
+            (rows["length"][anchors] if batch.scores is None else batch.scores)[usable],
+            anchors[usable],
+            upstream[usable],
+            identities,
+            (int(np.sum(~usable)), len(copies)),
+        )
+
+
+def _check_anchors(batch: Batch, anchors: Ints, chrom_starts: Ints, n_species: int) -> None:
+    """Coordinates come from the reference's rows, so their numbers must be right."""
+    rows = batch.rows[anchors]
+    letters = count_letters(batch.text, rows)
+    for i in np.flatnonzero(letters != rows["length"])[:1]:
+        raise batch.refuse(
+            anchors[i],
+            f"the size is {rows['length'][i]:,}, but the row has {letters[i]:,} bases. "
+            "Mend the size, since this is the reference.",
+        )
+    placed = chrom_starts[anchors] < rows["source_end"]
+    beyond = rows["start"] + letters > np.minimum(rows["source_size"], MAX_POSITION)
+    for i in np.flatnonzero(placed & (beyond | (rows["source_size"] > MAX_POSITION)))[:1]:
+        raise batch.refuse(
+            anchors[i],
+            f"the start plus the size must not pass the source size, nor that {MAX_POSITION:,}. "
+            "Mend the numbers.",
+        )
+    for i in np.flatnonzero(letters * n_species > MAX_BLOCK_CELLS)[:1]:
+        raise batch.refuse(
+            anchors[i],
+            f"this block's bases times the species pass {MAX_BLOCK_CELLS:,}, the limit. Split it.",
+        )

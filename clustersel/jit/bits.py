@@ -1,0 +1,43 @@
+"""Single instructions that numba has no word for. Only kernels can call them."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+WINDOW = 64  # bytes that `find_byte` looks at
+
+
+def _popcount(_: Any, word: Any) -> Any:
+    return word(word), lambda _context, builder, _signature, values: builder.ctpop(values[0])
+
+
+def _lowest_bit(_: Any, word: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), generate
+
+
+def _find_byte(_: Any, text: Any, at: Any, byte: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(8), WINDOW)
+        start = builder.gep(context.make_array(text)(context, builder, values[0]).data, [values[1]])
+        window = builder.load(builder.bitcast(start, vector.as_pointer()), align=1)
+        first = builder.insert_element(vector(None), values[2], ir.IntType(32)(0))
+        copies = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WINDOW)(None))
+        return builder.bitcast(builder.icmp_unsigned("==", window, copies), ir.IntType(WINDOW))
+
+    return types.int64(text, types.int64, types.uint8), generate
+
+
+popcount: Callable[[Any], Any] = intrinsic(_popcount)
+"""The number of set bits of an integer."""
+
+lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)
+"""The place of the lowest set bit; 64 if there is none."""
+
+find_byte: Callable[[Any, int, int], int] = intrinsic(_find_byte)
+"""Bit i tells whether `text[at + i]` is this byte. All WINDOW bytes must exist."""

@@ -1,0 +1,102 @@
+"""The checks that the evidence allows for a retention run."""
+
+import numpy as np
+import pandas as pd
+
+from clustersel.alignment.stored import StoredAlignment
+from clustersel.errors import InputError
+from clustersel.formats.gene_tables import read_expression, read_gene_sets, read_name_pairs
+from clustersel.formats.motifs import read_motifs
+from clustersel.jit import Flags, Ints
+from clustersel.retention.finished import FinishedScan
+from clustersel.retention.genes import count_in_loci
+from clustersel.sequence.kmers import kmer_length, kmer_names
+from clustersel.sequence.patterns import Pattern
+from clustersel.store.layouts import Alignment, Retention
+from clustersel.validation import motif_checks
+from clustersel.validation.evidence import Evidence
+from clustersel.validation.gene_names import GeneNames
+from clustersel.validation.known_motifs import check_known_motifs
+from clustersel.validation.statistics import Tables
+
+_COMMON = 10  # occurrences, with which a motif has enough genes to be checked
+
+
+def check_motifs(scan: FinishedScan, evidence: Evidence) -> Tables:
+    for_sites = ["variants", "samples", "min_frequency", "signal", "genes"]
+    evidence.refuse(for_sites, "is for a selection run")
+    evidence.refuse(["motif_db"] if scan.patterns else [], "is for a scan of k-mers")
+    evidence.refuse([] if evidence.genome else ["chip_peaks"], "needs --genome")
+    evidence.refuse([] if evidence.expression else ["paralogs"], "needs --expression")
+    ranks, occurrences = map(scan.results.read, (Retention.RANK, Retention.OCCURRENCES))
+    sets = _choose_sets(scan, ranks, occurrences, evidence.top)
+    chosen, n = np.concatenate(list(sets.values())), len(sets["top"])
+    if scan.patterns:
+        patterns = [scan.patterns[i] for i in chosen]
+    else:
+        words = kmer_names(chosen, kmer_length(len(ranks)))
+        patterns = [Pattern.of_iupac(word, word) for word in words]
+    names = [pattern.name for pattern in patterns]
+    motifs = pd.DataFrame({"set": np.repeat(list(sets), n), "motif": names, "rank": ranks[chosen]})
+
+    tables = motif_checks.check_conservation(
+        scan.alignment, motifs[: 2 * n], patterns[: 2 * n], scan.both_strands
+    )
+    if evidence.motif_db:
+        known = read_motifs(evidence.motif_db)
+        tables |= check_known_motifs(ranks, occurrences, sets, known, evidence.seed)
+    if evidence.genome and evidence.chip_peaks:
+        tables |= motif_checks.check_chip(motifs, patterns, evidence.chip_peaks, evidence.genome)
+    if evidence.expression or evidence.gene_sets:
+        held = count_in_loci(scan.alignment, scan.alignment.reference, patterns, scan.both_strands)
+        tables |= _check_genes(scan.alignment, motifs, held > 0, evidence)
+    return tables
+
+
+def _choose_sets(scan: FinishedScan, ranks: Ints, occurrences: Ints, most: int) -> dict[str, Ints]:
+    order = np.argsort(ranks)
+    least = np.clip(np.median(occurrences), 1, _COMMON)
+    order = order[(ranks[order] > 0) & (occurrences[order] >= least)]
+    if not (n := min(most, len(order) // 3)):
+        raise InputError(f"{scan.folder} ranks fewer than three motifs, so there are no controls.")
+    return {"top": order[:n], "middle": order[(len(order) - n) // 2 :][:n], "bottom": order[-n:]}
+
+
+def _check_genes(
+    alignment: StoredAlignment, motifs: pd.DataFrame, held: Flags, evidence: Evidence
+) -> Tables:
+    """`held` is by motif and locus."""
+    names, (loci, offsets, _) = GeneNames(evidence.gene_map), alignment.loci()
+    tables: Tables = {}
+    if evidence.gene_sets:
+        gene_sets = read_gene_sets(evidence.gene_sets)
+        matched = names.match(loci, set().union(*gene_sets.values()), evidence.gene_sets)
+        holds, genes = _by_gene(held, matched)
+        tables |= motif_checks.check_gene_sets(motifs, holds, genes.tolist(), gene_sets)
+    if evidence.expression:
+        levels = np.log2(1 + read_expression(evidence.expression))
+        varying = levels.index[levels.std(axis=1) > 1e-6].tolist()
+        matched = names.match(loci, varying, evidence.expression)
+        holds, genes = _by_gene(held, matched)
+        regions = np.searchsorted(alignment.regions()[0], offsets, "right") - 1
+        chroms = pd.Series(alignment.store.read(Alignment.REGION_CHROM)[regions].tolist())
+        chroms = chroms.groupby(np.array(matched)).first()[genes]
+        paralogs = None
+        if evidence.paralogs:
+            listed = np.array(read_name_pairs(evidence.paralogs)).ravel().tolist()
+            paired = names.match(listed, genes.tolist(), evidence.paralogs)
+            paralogs = genes.get_indexer(paired).reshape(-1, 2)
+            paralogs = paralogs[paralogs.min(axis=1) >= 0]
+        top, bottom = (holds[motifs["set"] == name] for name in ("top", "bottom"))
+        numbers = pd.factorize(chroms.where(chroms != ""))[0]
+        profiles = levels.loc[genes].to_numpy()
+        tables |= motif_checks.check_coherence(
+            top, bottom, profiles, numbers, paralogs, evidence.seed
+        )
+    return tables | {"names": names.table()}
+
+
+def _by_gene(held: Flags, genes: list[str]) -> tuple[Flags, pd.Index]:
+    """Whether any of a gene's loci holds each motif, and the genes. A locus may have none."""
+    table = pd.DataFrame(held.T).groupby(np.array(genes)).any().drop("", errors="ignore")
+    return table.to_numpy().T, table.index

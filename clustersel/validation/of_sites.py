@@ -1,0 +1,130 @@
+"""The checks that the evidence allows for a selection run."""
+
+import bisect
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from clustersel.errors import InputError
+from clustersel.formats.bed import read_bed
+from clustersel.formats.gene_tables import read_expression, read_gene_sets
+from clustersel.formats.genes import read_promoters
+from clustersel.formats.vcf import read_snps
+from clustersel.jit import Flags, Floats
+from clustersel.selection.finished import FinishedTest
+from clustersel.selection.testing import read_pairs_range
+from clustersel.sequence.intervals import merge, overlapping
+from clustersel.sequence.loci import Chromosomes, Loci
+from clustersel.store.layouts import Samples
+from clustersel.validation import site_checks
+from clustersel.validation.evidence import Evidence
+from clustersel.validation.gene_names import GeneNames
+from clustersel.validation.statistics import Tables, compare_groups, enrich
+
+
+def check_sites(test: FinishedTest, evidence: Evidence) -> Tables:
+    evidence.refuse(["motif_db", "chip_peaks", "genome", "paralogs"], "is for a retention run")
+    evidence.refuse(
+        [] if evidence.genes else ["expression", "gene_sets"],
+        "needs --genes, to find each site's nearest gene",
+    )
+    evidence.refuse([] if evidence.variants else ["samples", "min_frequency"], "needs --variants")
+    tested, results = (test.sites["status"] == "tested").to_numpy(), test.results
+    sites = test.sites[tested].reset_index(drop=True)
+    if sites["start"].max() < 0 or sites.empty:
+        evidence.refuse(["variants", "signal", "genes"], "needs tested sites with coordinates")
+    loci = Loci.of(sites["chrom"], sites["start"].clip(0), sites["end"].clip(0), sites["site"])
+    tables = site_checks.check_substitution_types(
+        read_pairs_range(test.stores.branches[0]), test.substitutions
+    )
+
+    groups, signals = {"all": np.ones(len(sites), bool)}, {}
+    if results.has(Samples.SAMPLE):
+        samples, held = results.read(Samples.SAMPLE).tolist(), results.read(Samples.HELD)[tested]
+        signals = dict(zip(samples, results.read(Samples.SIGNAL)[tested].T, strict=True))
+        if len(samples) > 1:
+            tables |= site_checks.check_tissues(sites["selected"].to_numpy(), held, samples)
+            groups |= dict(zip(samples, held.T, strict=True))
+    if evidence.signal:
+        signals[evidence.signal.name] = _signal_at(loci, evidence.signal)
+    tables |= site_checks.check_intensity(sites, signals)
+    if evidence.variants:
+        tables |= _polymorphisms(sites, loci, groups, evidence.variants, evidence)
+    if evidence.genes:
+        tables |= _target_genes(sites, loci, evidence.genes, evidence)
+    return tables
+
+
+def _signal_at(sites: Loci, path: Path) -> Floats:
+    bed, chroms = read_bed(path), Chromosomes()
+    starts, ends, cluster = merge(*chroms.lay(sites), abutting=False)
+    peak, under = overlapping(*chroms.lay(bed.loci), starts, ends)
+    signal = np.full(len(starts), np.nan)
+    np.fmax.at(signal, under, bed.signal[peak])
+    if np.isnan(signal).all():
+        raise InputError(
+            f"{path} has no score at any tested site. Check its assembly and its fifth column."
+        )
+    return signal[cluster]
+
+
+def _polymorphisms(
+    sites: pd.DataFrame, loci: Loci, groups: dict[str, Flags], path: Path, evidence: Evidence
+) -> Tables:
+    chroms = Chromosomes()
+    starts, ends = chroms.lay(loci)
+    edges = np.column_stack(merge(starts, ends, abutting=True)[:2]).ravel().tolist()
+    variants = read_snps(
+        path,
+        lambda chrom, at: bisect.bisect(edges, chroms.point(chrom, at)) % 2 == 1,
+        evidence.samples,
+        evidence.min_frequency,
+    )
+    snps = np.sort(chroms.lay(variants.snps)[0])
+    counts, covered = (
+        np.searchsorted(snps, ends) - np.searchsorted(snps, starts),
+        np.zeros(len(sites), bool),
+    )
+    for first, last in zip(*chroms.lay(variants.covered), strict=True):
+        covered |= (first <= starts) & (ends <= last)
+    if not covered.any():
+        raise InputError(
+            f"{path} covers no tested site. Check its assembly and its chromosomes' names."
+        )
+    columns: Sequence[Any] = sites["selected"].to_numpy(), sites["substitutions"].to_numpy(), counts
+    rows = [
+        {"sample": name, **site_checks.mcdonald_kreitman(*(x[own & covered] for x in columns))}
+        for name, own in groups.items()
+    ]
+    return {"polymorphisms": pd.DataFrame(rows)}
+
+
+def _target_genes(sites: pd.DataFrame, loci: Loci, path: Path, evidence: Evidence) -> Tables:
+    """The tests count sites, not genes, since a gene with many sites has more chances."""
+    promoters, names = read_promoters(path, 1), GeneNames(evidence.gene_map)
+    nearest, distances = site_checks.nearest_starts(loci, promoters)
+    if nearest.max() < 0:
+        raise InputError(f"{path} has no gene on the sites' chromosomes. Check its assembly.")
+    targets, selected = (
+        np.where(nearest < 0, "", promoters.names[nearest]).tolist(),
+        sites["selected"].to_numpy(),
+    )
+    table = sites[["site", "p"]].assign(gene=targets, distance=distances)
+    tables = {"target_genes": table}
+    if evidence.expression:
+        levels = np.log2(1 + read_expression(evidence.expression))
+        adjusted = pd.Series(site_checks.adjusted_variance(levels.to_numpy()), levels.index)
+        table["adjusted_variance"] = adjusted.reindex(
+            names.match(targets, levels.index.tolist(), evidence.expression)
+        ).to_numpy()
+        tables["expression_variance"] = pd.DataFrame(
+            [compare_groups(table["adjusted_variance"].to_numpy(), selected)]
+        )
+    if evidence.gene_sets:
+        gene_sets = read_gene_sets(evidence.gene_sets)
+        genes = names.match(targets, set().union(*gene_sets.values()), evidence.gene_sets)
+        tables["gene_sets"] = enrich(selected[None], genes, gene_sets).drop(columns="row")
+    return tables | ({"names": names.table()} if evidence.expression or evidence.gene_sets else {})
