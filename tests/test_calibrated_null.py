@@ -40,7 +40,7 @@ def test_the_chance_of_a_peak_equals_rescoring(site, chosen):
     ancestor, derived, events = site
     old, new = (twin.summed_weights(decode(bases), BY_NAME) for bases in (ancestor, derived))
     effects, out = prepare_effects(ancestor, WEIGHTS, 4), np.empty(1)
-    profile = ascertainment.prepare_profile(effects, WEIGHTS, PEAK_MODEL, chosen)
+    profile = ascertainment.prepare_profile(effects, PEAK_MODEL, chosen)
     ascertainment.weigh_draws(events, np.array([new - old]), effects, profile, WEIGHTS, out)
     chance = chance_of_peak(decode(derived))
     assert out[0] == pytest.approx(chance if chosen > 0 else 1 - chance, rel=1e-4)

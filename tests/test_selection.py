@@ -1,18 +1,18 @@
-from collections import Counter
-
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binomtest, chisquare, false_discovery_control
+from scipy.special import expit
+from scipy.stats import binomtest, chisquare, false_discovery_control, kstest
 from strategies import mutated_sites
 from twins import selection as twin
 
 from clustersel import InputError, run_selection
 from clustersel.formats.fasta import read_fasta
 from clustersel.formats.weight_table import format_weights
+from clustersel.selection.ascertainment import prepare_profile, weigh_draws
 from clustersel.selection.draws import alias_table, draw_events
 from clustersel.selection.effects import prepare_effects, sum_effects
 from clustersel.sequence.bases import decode
@@ -45,10 +45,34 @@ def test_summed_effects_equal_rescoring(site):
     assert total[0] == pytest.approx(new - old, abs=1e-5)
 
 
+@pytest.mark.parametrize(("l", "n"), [(3, 2), (5, 9), (10, 4), (12, 3), (12, 30)])
+def test_a_batch_of_draws_equals_rescoring_each(l, n):
+    rng, model = np.random.default_rng(l), np.array([-3.0, 0.3, 0.5, 0.01])
+    weights, ancestor = (
+        rng.normal(size=4**l).astype(np.float32),
+        rng.integers(4, size=90, dtype="u1"),
+    )
+    ancestor[[20, 61]] = 4
+    events, (totals, chances) = np.empty((n, 333), np.uint32), np.empty((2, 333))
+    draw_events(
+        alias_table(np.outer(ancestor < 4, [0, 1.0, 4, 1]).ravel()), 1, np.uint64(1), events
+    )
+    effects = prepare_effects(ancestor, weights, l)
+    sum_effects(events, effects, weights, totals)
+    weigh_draws(events, totals, effects, prepare_profile(effects, model, 1), weights, chances)
+    for draw, total, chance in zip(events.T, totals, chances, strict=True):
+        derived = ancestor.copy()
+        derived[draw >> 2] ^= (draw & 3).astype(np.uint8)
+        old, new = (twin.window_weights(decode(bases), weights, l) for bases in (ancestor, derived))
+        best = max(np.convolve(new, np.ones(5)).max(), 0)
+        assert total == pytest.approx(new.sum() - old.sum(), abs=1e-5)
+        assert chance == pytest.approx(
+            expit(model @ [1, new.sum(), best, np.count_nonzero(new)]), rel=1e-4
+        )
+
+
 def test_draws_follow_the_rates_without_replacement():
     rates = np.array([0, 1, 2, 3, 0, 9, 0, 1, 0, 0, 0, 0, 0, 0.5, 4, 1])
-    events = np.empty((2, 200_000), np.uint32)
-    draw_events(alias_table(rates), 1, np.uint64(1), events)
     chance, at = rates / rates.sum(), rates.reshape(-1, 4).sum(axis=1) / rates.sum()
     expected = {
         (a, b): chance[a] * chance[b] * (1 / (1 - at[a // 4]) + 1 / (1 - at[b // 4]))
@@ -56,12 +80,14 @@ def test_draws_follow_the_rates_without_replacement():
         for b in np.flatnonzero(rates)
         if a // 4 < b // 4
     }
-    seen = Counter(map(tuple, events.T.tolist()))
-    assert seen.keys() == expected.keys()
-    assert (
-        chisquare([seen[e] for e in expected], 200_000 * np.array([*expected.values()])).pvalue
-        > 0.01
-    )
+    events, shares = np.empty((2, 100_000), np.uint32), np.array([*expected.values()])
+    counts = []
+    for key in np.arange(200, dtype=np.uint64):
+        draw_events(alias_table(rates), 1, key, events)
+        counts.append(np.bincount(16 * events[0] + events[1])[[16 * a + b for a, b in expected]])
+    assert np.sum(counts) == 200 * 100_000
+    assert chisquare(np.sum(counts, axis=0), np.sum(counts) * shares).pvalue > 0.01
+    assert kstest(chisquare(counts, 100_000 * shares, axis=1).pvalue, "uniform").pvalue > 0.01
 
 
 def test_p_agrees_with_exhaustive_enumeration(run_pairs):
@@ -128,12 +154,12 @@ def test_every_site_gets_a_row_and_a_status(run_pairs, tmp_path):
 
 def test_a_sites_draws_depend_on_the_seed_and_its_name_alone(run_pairs):
     pair = ("ACGTTGCAAGGCTATCGATCCA", "ACGTTGCTTGGCTATCGATCCA")
-    both, alone, reseeded = (
-        run_pairs({"a": pair, "b": pair}),
-        run_pairs({"b": pair}),
-        run_pairs({"b": pair}, seed=1),
+    pairs = dict.fromkeys("abcdef", pair)
+    every, some, reseeded = (
+        run_pairs(dict(list(pairs.items())[first:]), seed=seed)["p"].values.tolist()
+        for first, seed in ((0, 0), (3, 0), (3, 1))
     )
-    assert both["p"][0] != both["p"][1] == alone["p"][0] != reseeded["p"][0]
+    assert every[:3] != every[3:] == some != reseeded
 
 
 def test_neutral_sites_have_uniform_p_and_selected_ones_are_found(cli, commands, tmp_path):

@@ -87,7 +87,7 @@ def test_regimes_hold_their_error_rate(run, write, regime, a, b, n):
     ancestors = rng.integers(4, size=(1500, 150), dtype=np.uint8)
     derived, possible = ancestors.copy(), (np.arange(600) % 4 > 0) * 1.0
     for site in derived:
-        bins, _ = regimes.prepare_regimes(prepare_effects(site, weights, 5).alone, possible)
+        bins, _ = regimes.prepare_regimes(prepare_effects(site, weights, 5).partial[-1], possible)
         chances = possible * regimes.fixation((bins + 0.5) / 129, a, b)
         for _ in range(n):
             at, change = divmod(rng.choice(600, p=chances / chances.sum()), 4)

@@ -21,6 +21,13 @@ def _lowest_bit(_: Any, word: Any) -> Any:
     return types.int64(types.int64), generate
 
 
+def _highest_bit(_: Any, word: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.xor(builder.ctlz(values[0], ir.IntType(1)(0)), values[0].type(63))
+
+    return types.int64(types.int64), generate
+
+
 def _find_byte(_: Any, text: Any, at: Any, byte: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         vector = ir.VectorType(ir.IntType(8), WINDOW)
@@ -38,6 +45,9 @@ popcount: Callable[[Any], Any] = intrinsic(_popcount)
 
 lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)
 """The place of the lowest set bit; 64 if there is none."""
+
+highest_bit: Callable[[int], int] = intrinsic(_highest_bit)
+"""The place of the highest set bit, of a word that has one."""
 
 find_byte: Callable[[Any, int, int], int] = intrinsic(_find_byte)
 """Bit i tells whether `text[at + i]` is this byte. All WINDOW bytes must exist."""

@@ -4,15 +4,23 @@ It is a logistic function of the sequence's summed weights, of its best sum of R
 row, and of its number of windows.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from clustersel.jit import Bytes, Flags, Floats, Ints, inline_kernel, kernel
-from clustersel.selection.effects import Effects, pad_windows
+from clustersel.jit import Bytes, Flags, Floats, Ints, inline_kernel, kernel, lean_kernel
+from clustersel.jit.bits import WINDOW, highest_bit
+from clustersel.selection.effects import (
+    MARGIN,
+    Effects,
+    draws_below,
+    gaps_between,
+    look_up_windows,
+    pad_windows,
+)
 from clustersel.sequence.algebra import combine_rows, dot_rows, solve_positive
 
-RUN = 5
+RUN = MARGIN + 1
 DEFAULT_SHARE = 0.01  # of the genome that is in peaks, where there is no genome to tell
 
 # The fit compares different sequences, and overstates what a few changes do to one of them.
@@ -25,8 +33,8 @@ def peak_features(bases: Bytes, offsets: Ints, weights: Floats, l: int) -> Float
     """For each sequence: the summed weights, the best run, and the number of windows."""
     features = np.empty((len(offsets) - 1, 3))
     for s in range(len(features)):
-        codes, masks = pad_windows(bases[offsets[s] : offsets[s + 1]], l)
-        runs = _runs(codes, masks, weights)
+        _, masks, windows = pad_windows(bases[offsets[s] : offsets[s + 1]], weights, l)
+        runs = _runs(windows)
         features[s, 0], features[s, 1] = runs.sum() / RUN, runs.max()
         features[s, 2] = np.count_nonzero(masks)
     return features
@@ -51,71 +59,113 @@ def fit_peak_model(features: Floats, is_peak: Flags, share: float) -> Floats:
 
 
 class Profile(NamedTuple):
-    """One ancestor, prepared for finding the best run after any set of events."""
+    """One ancestor, prepared for finding the best run after any draw. Run r ends with window r,
+    and a changed run belongs to the last event that it holds."""
 
-    runs: Floats  # the sum of the RUN windows that end with each
-    order: Ints  # of the runs, best first
-    alone: Floats  # the best of the runs that each event changes, on its own
+    spans: Floats  # by i and r: the best of the 2^i runs from r on
+    top: int  # the best run
+    alone: Floats  # by o and event: the best of the event's first o runs, on its own
     odds: Floats  # the log-odds but for deltaSVM and the best run, then the slopes of those two
 
 
 @kernel
-def prepare_profile(effects: Effects, weights: Floats, model: Floats, chosen: int) -> Profile:
+def prepare_profile(effects: Effects, model: Floats, chosen: int) -> Profile:
     """A site that was `chosen` (-1) for not being a peak has the opposite odds."""
-    runs = _runs(effects.codes, effects.masks, weights)
-    every_event = np.arange(len(effects.alone), dtype=np.uint32).reshape(1, -1)
-    alone, l = np.empty(len(effects.alone)), effects.partial.shape[1]
-    for event in range(len(alone)):
-        if event & 3:
-            alone[event] = _best_changed(
-                every_event, event, 0, 1, effects.codes, effects.masks, runs, weights, l
-            )
-    fixed = model[0] + model[1] * runs.sum() / RUN + model[3] * np.count_nonzero(effects.masks)
+    runs, l, n_events = _runs(effects.old), effects.l, effects.partial.shape[1]
+    spans = np.zeros((int(np.log2(len(runs))) + 1, len(runs)), np.float32)
+    for r in range(len(runs)):
+        spans[0, r] = runs[r]
+    for i in range(1, len(spans)):
+        for r in range(len(runs) + 1 - (1 << i)):
+            spans[i, r] = max(spans[i - 1, r], spans[i - 1, r + (1 << i - 1)])
+    alone, by_event = np.full((l + RUN, n_events), -np.inf, np.float32), np.repeat(runs, 4)
+    for o in range(l + RUN - 1):
+        upto, before = effects.partial[min(o + 1, l)], effects.partial[max(o + 1 - RUN, 0)]
+        old, best, better = by_event[4 * o :], alone[o], alone[o + 1]
+        for e in range(n_events):
+            better[e] = max(best[e], np.float32(old[e] + upto[e] - before[e]))
+    windows = np.count_nonzero(effects.whole & 1 << MARGIN)
+    fixed = model[0] + model[1] * effects.baseline[-1] + model[3] * windows
     odds = np.array([chosen * fixed, chosen * model[1], chosen * model[2]])
-    return Profile(runs, np.argsort(-runs), alone, odds)
+    return Profile(spans, int(np.argmax(runs)), alone, odds)
 
 
 @kernel
 def weigh_draws(
     events: Ints, totals: Floats, effects: Effects, profile: Profile, weights: Floats, out: Floats
 ) -> None:
-    """The chance of being chosen, for each column of `events`, whose deltaSVM is in `totals`."""
-    codes, masks, l = effects.codes, effects.masks, effects.partial.shape[1]
-    runs, order, alone, odds = profile
-    (n, width), reach = events.shape, np.uint32(l + RUN - 1)  # an event changes this many runs
-    # Most draws leave the best run alone and have their events far apart. That case is SIMD.
-    tangled, top = np.zeros(width, np.bool_), np.uint32(order[0])
-    out[:width] = runs[top]
+    """The chance of being chosen, for each draw, whose deltaSVM is in `totals`."""
+    (n, width), reach = events.shape, effects.l + RUN - 1  # an event changes this many runs
+    best, gaps = _best_unchanged(events, profile, reach), gaps_between(events, reach)
+    alone, cells = profile.alone.ravel(), np.empty(width, np.uint32)
     for j in range(n):
-        row, previous = events[j], events[max(j - 1, 0)]
+        row, before, after = events[j], gaps[j], gaps[j + 1]
         for draw in range(width):
-            out[draw] = max(out[draw], alone[row[draw]])
-        for draw in range(width):
-            near = (j > 0) & (np.uint32((row[draw] >> 2) - (previous[draw] >> 2)) < reach)
-            tangled[draw] |= near | (np.uint32(top - (row[draw] >> 2)) < reach)
-    for lane in np.flatnonzero(tangled):
-        best = -np.inf
-        for run in order:  # the best run that no event changes
-            touching = np.int64(0)
-            for j in range(n):
-                touching += np.uint32(run - (events[j, lane] >> 2)) < reach
-            if not touching:
-                best = runs[run]
-                break
-        first = 0
-        for j in range(1, n + 1):
-            if j == n or (events[j, lane] >> 2) - (events[j - 1, lane] >> 2) >= reach:
-                if j - first == 1:
-                    best = max(best, alone[events[first, lane]])
-                else:
-                    best = max(
-                        best, _best_changed(events, lane, first, j, codes, masks, runs, weights, l)
-                    )
-                first = j
-        out[lane] = best
-    fixed, by_sum, by_best = odds[0], odds[1], odds[2]
+            owned = np.uint32(after[draw] * (before[draw] == np.uint8(reach)))
+            cells[draw] = owned * np.uint32(profile.alone.shape[1]) + row[draw]
+        _raise_to_cells(alone, cells, best)
+        if j:
+            _raise_to_shared(events, j, draws_below(before, reach), after, effects, weights, best)
+    fixed, by_sum, by_best = profile.odds[0], profile.odds[1], profile.odds[2]
     for draw in range(width):
-        out[draw] = _logistic(fixed + by_sum * totals[draw] + by_best * out[draw])
+        out[draw] = _logistic(fixed + by_sum * totals[draw] + by_best * best[draw])
+
+
+@lean_kernel
+def _raise_to_cells(table: Floats, cells: Ints, best: Floats) -> None:
+    for draw in range(len(cells)):
+        best[draw] = max(best[draw], table[cells[draw]])
+
+
+@kernel
+def _best_unchanged(events: Ints, profile: Profile, reach: int) -> Floats:
+    """Most draws leave the top run alone. In the others, the runs between events are searched."""
+    (n, width), spans, top = events.shape, profile.spans, profile.top
+    best, spared = np.full(width, spans[0, top]), np.ones(width + -width % WINDOW, np.uint8)
+    for j in range(n):
+        row = events[j]
+        for draw in range(width):
+            spared[draw] &= np.uint32(top - (row[draw] >> 2)) >= np.uint32(reach)
+    for draw in draws_below(spared, 1):
+        found, first = np.float32(0), 0  # the last runs lie past every window, and are 0
+        for j in range(n + 1):
+            stop: Any = np.int64(events[j, draw] >> 2) if j < n else spans.shape[1]
+            found = max(found, _best_between(spans, first, stop))
+            first = stop + reach
+        best[draw] = found
+    return best
+
+
+@inline_kernel
+def _best_between(spans: Floats, first: int, stop: int) -> Any:
+    if stop <= first:
+        return np.float32(0)
+    i = np.uint64(highest_bit(stop - first))
+    return max(spans[i, np.uint64(first)], spans[i, np.uint64(stop - (1 << np.int64(i)))])
+
+
+@kernel
+def _raise_to_shared(
+    events: Ints, j: int, near: Ints, after: Bytes, effects: Effects, weights: Floats, best: Floats
+) -> None:
+    """For the draws in which event j shares runs with the one before it."""
+    reach = effects.l + RUN - 1
+    owned, found = np.empty(len(near), np.uint32), np.empty(len(near), np.float32)
+    for i in range(len(near)):
+        owned[i], found[i] = (1 << after[near[i]] + MARGIN) - 1, best[near[i]]
+    windows = look_up_windows(events, j, near, owned, effects, weights, 1 - RUN, reach)
+    for o in range(reach):
+        _raise_to_run(windows[o:], owned, np.uint32(1 << o + MARGIN), found)
+    for i in range(len(near)):
+        best[near[i]] = found[i]
+
+
+@lean_kernel
+def _raise_to_run(windows: Floats, owned: Ints, bit: np.uint32, best: Floats) -> None:
+    a, b, c, d, e = windows[0], windows[1], windows[2], windows[3], windows[4]
+    for i in range(len(best)):
+        run = a[i] + b[i] + c[i] + d[i] + e[i]
+        best[i] = max(best[i], run * np.float32(owned[i] & bit != 0))
 
 
 @kernel
@@ -129,38 +179,9 @@ def _logistic(z: float) -> float:
 
 
 @kernel
-def _runs(codes: Ints, masks: Ints, weights: Floats) -> Floats:
-    runs = np.zeros(len(codes))
-    for at in range(len(codes)):
-        if masks[at]:
-            for later in range(at, at + RUN):
-                runs[later] += weights[codes[at]]
+def _runs(windows: Floats) -> Floats:
+    runs = np.zeros(len(windows))
+    for lag in range(RUN):
+        for at in range(len(windows) - lag):
+            runs[at + lag] += windows[at]
     return runs
-
-
-@inline_kernel
-def _best_changed(
-    events: Ints,
-    draw: int | np.intp,
-    first: int,
-    stop: int,
-    codes: Ints,
-    masks: Ints,
-    runs: Floats,
-    weights: Floats,
-    l: int,
-) -> float:
-    """The best of the runs that a cluster of events changes."""
-    best = -np.inf
-    changes = 0
-    a = b = c = d = 0.0  # what the four windows before this one gained
-    for j in range(first, stop):
-        start = np.int64(events[j, draw] >> 2)
-        changes |= events[j, draw] & 3
-        for at in range(start, events[j + 1, draw] >> 2 if j + 1 < stop else start + l + RUN - 1):
-            code, mask = codes[np.uint64(at)], masks[np.uint64(at)]
-            gain = np.float64(weights[np.uint32(code ^ changes & mask)]) - weights[code]
-            best = max(best, runs[np.uint64(at)] + (a + b + c + d + gain))
-            a, b, c, d = b, c, d, gain
-            changes = changes << 2 & 0xFFFFFFFF
-    return best

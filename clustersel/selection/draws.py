@@ -1,6 +1,7 @@
 """Random sets of substitutions, drawn many at a time so that most loops are SIMD.
 
-Random numbers are SplitMix64 outputs of a counter that starts at the site's key.
+SplitMix64, from the site's key, gives a key for each row of draws. Wellons's "triple32" hash
+spreads it along the row.
 """
 
 import hashlib
@@ -9,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from clustersel.jit import Floats, Ints, kernel
+from clustersel.jit import Bytes, Floats, Ints, kernel, lean_kernel
+from clustersel.jit.bits import WINDOW
+from clustersel.selection.effects import draws_below
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _MIX_1, _MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 _27, _30, _31, _32 = (np.uint64(shift) for shift in (27, 30, 31, 32))
-_EVENT_BITS, _THRESHOLD_BITS = 22, 19
 
 
 def site_keys(seed: str, names: Iterable[str]) -> Ints:
@@ -25,18 +27,23 @@ def site_keys(seed: str, names: Iterable[str]) -> Ints:
 
 @kernel
 def alias_table(rates: Floats) -> Ints:
-    """Walker's table for drawing events by their rates: a threshold, alias and event in a word."""
+    """Walker's table for drawing events by their rates: rows of an event, its alias, and the
+    share of 2³² below which the event is taken."""
     events = np.flatnonzero(rates)
-    shares = rates[events] * (len(events) / rates.sum())
-    table = events << _EVENT_BITS | events
-    small, large = list(np.flatnonzero(shares < 1)), list(np.flatnonzero(shares > 1))
-    while small and large:
-        slot, donor = small.pop(), large[-1]
-        threshold = int(shares[slot] * (1 << _THRESHOLD_BITS))
-        table[slot] = (threshold << _EVENT_BITS | events[donor]) << _EVENT_BITS | events[slot]
+    table, shares = np.empty((len(events), 3), np.uint32), np.empty(len(events))
+    scale, queue = len(events) / rates.sum(), np.empty(len(events), np.uint32)
+    small, large = 0, len(events)  # the queue has the slots below 1, then those above
+    for slot, event in enumerate(events):
+        table[slot, 0] = table[slot, 1] = event
+        table[slot, 2], shares[slot] = 0, rates[event] * scale
+        queue[small] = queue[large - 1] = slot
+        small, large = small + (shares[slot] < 1), large - (shares[slot] >= 1)
+    filled = 0
+    while filled < large < len(events):
+        slot, donor = queue[filled], queue[large]
+        table[slot, 1], table[slot, 2] = events[donor], max(shares[slot], 0.0) * 2.0**32
         shares[donor] -= 1 - shares[slot]
-        if shares[donor] < 1:
-            small.append(large.pop())
+        filled, large = filled + 1, large + (shares[donor] < 1)
     return table
 
 
@@ -44,48 +51,69 @@ def alias_table(rates: Floats) -> Ints:
 def draw_events(table: Ints, spacing: int, state: Any, events: Ints) -> Any:
     """Fill each column of `events` with events at least `spacing` apart, in order of position.
 
-    An event whose position is taken is drawn again. The columns must be a multiple of 8. Returns
-    the generator's next state.
+    An event whose position is taken is drawn again. Returns the generator's next state.
     """
     n, width = events.shape
-    words, entries = np.empty(width, np.uint64), np.empty(width, np.int64)
-    taken = np.empty(width, np.bool_)
-    any_taken = taken.view(np.uint64)
+    free, slots = np.ones(width + -width % WINDOW, np.uint8), table.ravel()
     for j in range(n):
-        row = events[j]
-        for draw in range(width):
-            words[draw] = word = _mix(state + np.uint64(draw) * _STEP)
-            row[draw] = _slot(word, len(table))
-        state += np.uint64(width) * _STEP
-        for draw in range(width):
-            entries[draw] = table[row[draw]]
-        for draw in range(width):
-            row[draw] = _pick(entries[draw], words[draw])
-        taken[:] = False
+        row, state = events[j], state + _STEP
+        _fill_words(np.uint32(_mix(state)), np.uint32(_mix(state) >> _32), row)
+        _pick_events(slots, row)
         for i in range(j):
-            earlier = events[i]
-            for draw in range(width):
-                taken[draw] |= _too_near(row[draw], earlier[draw], spacing)
-        for group in range(width // 8):
-            for draw in range(8 * group, 8 * group + 8 if any_taken[group] else 0):
-                while taken[draw]:
-                    word = _mix(state)
-                    row[draw] = _pick(table[_slot(word, len(table))], word)
-                    state += _STEP
-                    taken[draw] = False
-                    for i in range(j):
-                        taken[draw] |= _too_near(row[draw], events[i, draw], spacing)
+            _mark_taken(row, events[i], spacing, free)
+        for draw in draws_below(free[: len(free) if j else 0], 1):
+            while not free[draw]:
+                state += _STEP
+                row[draw], free[draw] = _pick(slots, np.uint32(_mix(state))), 1
+                for i in range(j):
+                    free[draw] &= _apart(row[draw], events[i, draw], spacing)
         for i in range(j):
-            earlier = events[i]
-            for draw in range(width):
-                a, b = earlier[draw], row[draw]
-                earlier[draw], row[draw] = min(a, b), max(a, b)
+            _order(events[i], row)
     return state
 
 
+@lean_kernel
+def _fill_words(low: Any, high: Any, words: Ints) -> None:
+    """A keyed hash of each index, in 32 bits, where multiplication is SIMD on every processor."""
+    for i in range(len(words)):
+        words[i] = low + i
+    for i in range(len(words)):
+        word = words[i]
+        word = np.uint32(np.uint32(word ^ word >> 17) * np.uint32(0xED5AD4BB) + high)
+        word = np.uint32(np.uint32(word ^ word >> 11) * np.uint32(0xAC4C1B51))
+        word = np.uint32(np.uint32(word ^ word >> 15) * np.uint32(0x31848BAB))
+        words[i] = word ^ word >> 14
+
+
+@lean_kernel
+def _pick_events(slots: Ints, words: Ints) -> None:
+    for i in range(len(words)):
+        words[i] = _pick(slots, words[i])
+
+
+@lean_kernel
+def _pick(slots: Ints, word: Any) -> Any:
+    """The whole part of word × slots ÷ 2³² is the slot, and the fraction chooses within it."""
+    point = np.uint64(word) * np.uint64(len(slots) // 3)
+    at = np.uint64(3) * (point >> _32)
+    return slots[at + np.uint64(np.uint32(point) >= slots[at + np.uint64(2)])]
+
+
+@lean_kernel
+def _mark_taken(row: Ints, earlier: Ints, spacing: int, free: Bytes) -> None:
+    for draw in range(len(row)):
+        free[draw] &= _apart(row[draw], earlier[draw], spacing)
+
+
+@lean_kernel
+def _order(earlier: Ints, row: Ints) -> None:
+    for draw in range(len(row)):
+        earlier[draw], row[draw] = min(earlier[draw], row[draw]), max(earlier[draw], row[draw])
+
+
 @kernel
-def _too_near(a: int, b: int, spacing: int) -> Any:
-    return np.uint32((a >> 2) - (b >> 2) + spacing - 1) < np.uint32(2 * spacing - 1)
+def _apart(a: int, b: int, spacing: int) -> Any:
+    return np.uint32((a >> 2) - (b >> 2) + spacing - 1) >= np.uint32(2 * spacing - 1)
 
 
 @kernel
@@ -93,14 +121,3 @@ def _mix(word: Any) -> Any:
     word = (word ^ word >> _30) * _MIX_1
     word = (word ^ word >> _27) * _MIX_2
     return word ^ word >> _31
-
-
-@kernel
-def _slot(word: Any, n_slots: int) -> Any:
-    return (word >> _32) * np.uint64(np.uint32(n_slots)) >> _32
-
-
-@kernel
-def _pick(entry: int, word: Any) -> int:
-    aliased = np.int64(word) & (1 << _THRESHOLD_BITS) - 1 >= entry >> 2 * _EVENT_BITS
-    return (entry >> _EVENT_BITS if aliased else entry) & (1 << _EVENT_BITS) - 1

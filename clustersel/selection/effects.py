@@ -1,107 +1,181 @@
 """What substitutions do to a site's summed weights.
 
 An event is one substitution: 4·position + the XOR of the old and the new base. A window's code
-then changes by an XOR too, and an event's effect is a sum of l differences of weights.
+then changes by an XOR too. A draw is a column of events, in order of position.
+
+Window p + o is the one that has position p at o bases from its end. Each changed window belongs to
+the last event that it holds. If it holds no other, its gain is in a table. Only the few that
+events share are looked up among the weights, which are too large for the processor's cache.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from clustersel.jit import Bytes, Floats, Ints, kernel
+from clustersel.jit import Bytes, Floats, Ints, kernel, lean_kernel
+from clustersel.jit.bits import WINDOW, find_byte, lowest_bit
 from clustersel.sequence.kmers import NO_KMER, window_codes
+
+MARGIN = 4  # windows on each side of those that hold an event, which `look_up_windows` can reach
 
 
 class Effects(NamedTuple):
-    """One ancestor, prepared for scoring many sets of events.
+    """One ancestor, prepared for scoring many draws."""
 
-    Window p + o is the one that has position p at o bases from its end.
-    """
-
-    codes: Ints  # of each window
-    masks: Ints  # 0 for a window that overhangs or holds an unknown base, so no event changes it
-    baseline: Floats  # the sum of the weights of the windows before each
-    alone: Floats  # the effect of each event on its own
-    partial: Floats  # the part of that which comes from the event's first o windows, for each o
+    l: int
+    old: Floats  # the weight of each window; 0 if it overhangs or holds an unknown base
+    baseline: Floats  # the sum of those before each
+    partial: Floats  # by o and event: what the event gains, on its own, in its first o windows
+    neighbours: Ints  # of each position: the bases of its windows and of their margins
+    whole: Ints  # of each position: a bit for each of those windows that has a weight
 
 
 @kernel
-def pad_windows(bases: Bytes, l: int) -> tuple[Ints, Ints]:
-    """The codes and masks of `Effects`, with room for loops to run past the last window."""
-    codes, masks = np.zeros(len(bases) + 2 * l, np.uint32), np.zeros(len(bases) + 2 * l, np.uint32)
-    for i, code in enumerate(window_codes(bases, l)):
+def pad_windows(bases: Bytes, weights: Floats, l: int) -> tuple[Ints, Ints, Floats]:
+    """Each window's code, mask and weight, with room for loops to run past the last. The mask is
+    0 for a window that no event changes."""
+    n = len(bases) + l + 2 * MARGIN
+    codes, masks, old = np.zeros(n, np.uint32), np.zeros(n, np.uint32), np.zeros(n)
+    for at, code in enumerate(window_codes(bases, l), l - 1):
         if code != NO_KMER:
-            codes[i + l - 1], masks[i + l - 1] = code, 4**l - 1
-    return codes, masks
+            codes[at], masks[at], old[at] = code, 4**l - 1, weights[code]
+    return codes, masks, old
 
 
 @kernel
 def prepare_effects(bases: Bytes, weights: Floats, l: int) -> Effects:
-    n_windows = len(bases) + l - 1
-    codes, masks = pad_windows(bases, l)
-    baseline = np.zeros(n_windows + 1)
-    for at in range(n_windows):
-        baseline[at + 1] = baseline[at] + weights[codes[at]]
-    alone, partial = np.zeros(4 * len(bases)), np.empty((len(bases), l, 4))
-    for position in range(len(bases)):
-        first = second = third = 0.0
-        for o in range(l):
-            partial[position, o, 1], partial[position, o, 2] = first, second
-            partial[position, o, 3] = third
-            code, mask = codes[np.uint64(position + o)], masks[np.uint64(position + o)]
-            old = np.float64(weights[code])
-            first += weights[np.uint32(code ^ (1 << 2 * o) & mask)] - old
-            second += weights[np.uint32(code ^ (2 << 2 * o) & mask)] - old
-            third += weights[np.uint32(code ^ (3 << 2 * o) & mask)] - old
-        at = 4 * position
-        alone[at + 1], alone[at + 2], alone[at + 3] = first, second, third
-    return Effects(codes, masks, baseline, alone, partial)
+    codes, masks, old = pad_windows(bases, weights, l)
+    baseline, partial = np.zeros(len(old) + 1), np.zeros((l + 1, 4 * len(bases)))
+    for at in range(len(old)):
+        baseline[at + 1] = baseline[at] + old[at]
+    for o in range(l):
+        _add_window(codes[o:], masks[o:], 1 << 2 * o, weights, partial[o], partial[o + 1])
+    neighbours, whole = np.empty(len(bases), np.int64), np.empty(len(bases), np.uint32)
+    word = bits = 0
+    reach = l - 1 + MARGIN
+    for at in range(len(bases) + reach):
+        word = word << 2 | (bases[at] & 3 if at < len(bases) else 0)
+        bits = bits >> 1 | (masks[at] & 1) << reach + MARGIN
+        neighbours[max(at - reach, 0)], whole[max(at - reach, 0)] = word, bits
+    return Effects(l, old, baseline, partial, neighbours, whole)
+
+
+@lean_kernel
+def _add_window(
+    codes: Ints, masks: Ints, unit: int, weights: Floats, before: Floats, after: Floats
+) -> None:
+    for position in range(len(after) // 4):
+        code, step = codes[position], np.uint32(unit & masks[position])
+        old = np.float64(weights[code])
+        for change in range(1, 4):
+            event = 4 * position + change
+            after[event] = before[event] + (weights[np.uint32(code ^ change * step)] - old)
 
 
 @kernel
 def sum_effects(events: Ints, effects: Effects, weights: Floats, totals: Floats) -> None:
-    """The deltaSVM of each column of `events`, which is sorted by position.
-
-    Events fewer than l apart share windows. Their own effects in those windows are taken out, and
-    each such window is looked up once, with all its changes, by the last event that it holds.
-    """
-    codes, masks, baseline, alone, partial = effects
-    (n, width), l = events.shape, partial.shape[1]
-    close = np.empty(width + 1, np.uint32)
-    shared, ends = np.empty(width * l, np.uint32), np.zeros(width + 1, np.uint32)
-    running = np.empty(width * l + 1)
-    for draw in range(width):
-        totals[draw] = alone[events[0, draw]]
-    for j in range(1, n):
-        n_close = np.uint64(0)
+    """The deltaSVM of each draw."""
+    l, baseline, partial = effects.l, effects.baseline, effects.partial
+    (n, width), gains = events.shape, partial.ravel()
+    gaps, cells = gaps_between(events, l), np.empty(width, np.uint32)
+    totals[:width] = 0
+    for j in range(n):
+        row, before, after = events[j], gaps[j], gaps[j + 1]
         for draw in range(width):
-            totals[draw] += alone[events[j, draw]]
-            close[n_close] = draw
-            n_close += np.uint64((events[j, draw] >> 2) - (events[j - 1, draw] >> 2) < l)
-        for c in range(np.int64(n_close)):
-            lane = close[c]
-            event, previous = np.int64(events[j, lane]), np.int64(events[j - 1, lane])
-            position, changes = event >> 2, np.int64(event & 3)
-            for i in range(max(j - l + 1, 0), j):
-                changes |= (events[i, lane] & 3) << 2 * min(position - (events[i, lane] >> 2), l)
-            gap = position - (previous >> 2)
-            before = (previous >> 2) - (events[j - 2, lane] >> 2) if j > 1 else l
-            owned = min(l - gap, (events[j + 1, lane] >> 2) - position if j + 1 < n else l)
-            total = totals[lane] - partial[np.uint64(position), np.uint64(l - gap), event & 3]
-            total -= (
-                alone[previous]
-                - partial[np.uint64(previous >> 2), np.uint64(max(gap, l - before)), previous & 3]
-            )
-            totals[lane] = total - (
-                baseline[np.uint64(position + owned)] - baseline[np.uint64(position)]
-            )
-            for o in range(l - 1):  # a fixed count, so that the branch is foreseen
-                at = np.uint64(position + o)
-                shared[np.uint64(ends[c] + o)] = codes[at] ^ changes << 2 * o & masks[at]
-            ends[c + 1] = ends[c] + owned
-        running[0] = total = 0.0
-        for i in range(ends[n_close]):
-            total += weights[shared[i]]
-            running[i + 1] = total
-        for c in range(np.int64(n_close)):
-            totals[close[c]] += running[ends[c + 1]] - running[ends[c]]
+            cells[draw] = after[draw] * np.uint32(partial.shape[1]) + row[draw]
+        _add_cells(gains, cells, totals)
+        if j == 0:
+            continue
+        near = draws_below(before, l)
+        shared, sums = np.empty(len(near), np.uint32), np.empty(len(near))
+        for i in range(len(near)):
+            draw = near[i]
+            count, event = np.uint32(min(l - before[draw], after[draw])), row[draw]
+            shared[i], at = (1 << count) - 1 << MARGIN, np.uint32(event >> 2)
+            sums[i] = baseline[at] - baseline[np.uint32(at + count)] - partial[count, event]
+        windows = look_up_windows(events, j, near, shared, effects, weights, 0, l - 1)
+        for o in range(l - 1):
+            for i in range(len(near)):
+                sums[i] += windows[o, i]
+        for i in range(len(near)):
+            totals[near[i]] += sums[i]
+
+
+@lean_kernel
+def _add_cells(table: Floats, cells: Ints, totals: Floats) -> None:
+    for draw in range(len(cells)):
+        totals[draw] += table[cells[draw]]
+
+
+@kernel
+def gaps_between(events: Ints, most: int) -> Bytes:
+    """Row j is the distance from event j − 1 to event j, up to `most`, which the ends have too.
+    The rows are padded with that, as `draws_below` needs."""
+    n, width = events.shape
+    gaps = np.full((n + 1, width + -width % WINDOW), most, np.uint8)
+    for j in range(1, n):
+        previous, row, own = events[j - 1], events[j], gaps[j]
+        for draw in range(width):
+            gap = np.uint32((row[draw] >> 2) - (previous[draw] >> 2))
+            own[draw] = min(gap, np.uint32(most))
+    return gaps
+
+
+@kernel
+def draws_below(values: Bytes, most: int) -> Ints:
+    """Where the values are not `most`. Their number must be a multiple of WINDOW."""
+    found, n = np.empty(len(values), np.uint32), 0
+    for start in range(0, len(values), WINDOW):
+        below = ~find_byte(values, start, most)
+        while below:
+            found[np.uint64(n)] = start + lowest_bit(below)
+            n, below = n + 1, below & below - 1
+    return found[:n]
+
+
+@kernel
+def look_up_windows(
+    events: Ints,
+    j: int,
+    draws: Ints,
+    wanted: Ints,
+    effects: Effects,
+    weights: Floats,
+    first: int,
+    stop: int,
+) -> Floats:
+    """By window and draw: the weights of event j's windows `first:stop`, after the events up to it.
+
+    `wanted` has a bit for each window from −MARGIN on. Those without one weigh 0.
+    """
+    reach, row = effects.l - 1 + MARGIN, events[j]
+    words, bits = np.empty(len(draws), np.int64), np.empty(len(draws), np.uint32)
+    for i in range(len(draws)):
+        event = row[draws[i]]
+        words[i] = effects.neighbours[np.uint32(event >> 2)] ^ (event & 3) << 2 * reach
+        bits[i] = effects.whole[np.uint32(event >> 2)] & wanted[i]
+    for earlier in range(max(j - reach, 0), j):
+        for i in range(len(draws)):
+            other = np.int64(events[earlier, draws[i]])
+            distance: Any = min(np.int64(row[draws[i]] >> 2) - (other >> 2), reach + 1)
+            words[i] ^= (other & 3) << 2 * (reach + distance)
+    found = np.empty((stop - first, len(draws)), np.float32)
+    codes = np.empty(found.shape, np.uint32)
+    for o in range(first, stop):
+        own, bit, mask = codes[o - first], np.uint32(1 << o + MARGIN), np.uint32(len(weights) - 1)
+        for i in range(len(draws)):
+            code = np.uint32(np.uint64(words[i]) >> np.uint64(2 * (reach - o))) & mask
+            own[i] = code if bits[i] & bit else np.uint32(0)
+    _take(weights, codes.ravel(), found.ravel())
+    for o in range(first, stop):
+        window, bit = found[o - first], np.uint32(1 << o + MARGIN)
+        for i in range(len(draws)):
+            window[i] *= np.float32(bits[i] & bit != 0)
+    return found
+
+
+@lean_kernel
+def _take(table: Floats, cells: Ints, out: Floats) -> None:
+    """On its own, so that many of the cache misses overlap."""
+    for i in range(len(cells)):
+        out[i] = table[cells[i]]

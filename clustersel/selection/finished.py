@@ -57,6 +57,6 @@ class FinishedTest:
         totals, chances = np.empty(_SAMPLE), np.ones(_SAMPLE)
         sum_effects(events, effects, null.weights, totals)
         if chosen := store.read(Branch.CHOSEN, one)[0]:
-            profile = prepare_profile(effects, null.weights, null.peak_model, chosen)
+            profile = prepare_profile(effects, null.peak_model, chosen)
             weigh_draws(events, totals, effects, profile, null.weights, chances)
         return totals, chances

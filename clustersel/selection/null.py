@@ -14,9 +14,10 @@ FIELDS = (
     *("delta_svm", "draws", "p_upper", "p_lower", "raw_upper", "raw_lower"),
     *("p_stabilising", "p_directional", "hits"),
 )
+_DELTA, _DRAWS, _UPPER, _LOWER, _RAW_UPPER, _RAW_LOWER, _STABILISING, _DIRECTIONAL, _HITS = range(9)
 
 ENOUGH = 10  # the draws are doubled until this many are as extreme as the site, in each tail
-_BATCH = 512
+_BATCH = 2500
 
 
 class Null(NamedTuple):
@@ -58,13 +59,13 @@ def compare_with_null(
     for row, s in enumerate(sites):
         span = slice(offsets[s], offsets[s + 1])
         positions = np.flatnonzero(changes[span])
-        found[row, 0] = found[row, 1] = 0.0
+        found[row, _DELTA] = found[row, _DRAWS] = 0.0
         if len(positions):
             observed = np.empty((len(positions), 1), np.uint32)
             effects = prepare_effects(ancestors[span], null.weights, null.l)
             for j, position in enumerate(positions):
                 observed[j, 0] = 4 * position + changes[span.start + position]
-                alone.append(effects.alone[observed[j, 0]])
+                alone.append(effects.partial[null.l, observed[j, 0]])
             sum_effects(observed, effects, null.weights, found[row])
             if tested[s]:
                 site = Site(contexts[span], observed, keys[s], chosen[s])
@@ -84,34 +85,36 @@ def event_rates(contexts: Bytes, table: Floats) -> Floats:
 def _test_site(null: Null, site: Site, effects: Effects, found: Floats) -> None:
     """P = (w + Σ w of the draws at least as extreme) ÷ (w + Σ w of all), where w is the chance
     that a sequence would have been chosen. The first w is the site's own."""
-    rates, weights, delta = event_rates(site.contexts, null.rates), null.weights, found[0]
+    rates, weights, delta = event_rates(site.contexts, null.rates), null.weights, found[_DELTA]
     table = alias_table(rates)
-    events = np.empty((len(site.observed), _BATCH), np.uint32)
-    totals, chances = np.empty(_BATCH), np.ones(_BATCH)
+    width = min(max(null.draws, _BATCH // 5), _BATCH)
+    events, totals = np.empty((len(site.observed), width), np.uint32), np.empty(width)
+    chances = np.ones(width)
     if site.chosen:
-        profile = prepare_profile(effects, weights, null.peak_model, site.chosen)
+        profile = prepare_profile(effects, null.peak_model, site.chosen)
         weigh_draws(site.observed, found, effects, profile, weights, chances)
-    own, ratios = np.empty((2, 1), np.int32), np.empty((2, _BATCH), np.int32)
+    own, ratios = np.empty((2, 1), np.int32), np.empty((2, width), np.int32)
     if null.regimes:
-        bins, normalisers = prepare_regimes(effects.alone, rates)
+        bins, normalisers = prepare_regimes(effects.partial[null.l], rates)
         likelihood_ratios(site.observed, bins, normalisers, own)
 
     mass = mass_above = mass_below = stabilising = directional = chances[0]
+    least, most = delta - null.tie, delta + null.tie
     state, goal = site.key, null.draws
     done = above = below = 0
     while done < goal:
         state = draw_events(table, null.spacing, state, events)
         sum_effects(events, effects, weights, totals)
-        used = min(_BATCH, goal - done)
+        used = min(width, goal - done)
         for draw in range(used):
-            above += totals[draw] >= delta - null.tie
-            below += totals[draw] <= delta + null.tie
+            above += totals[draw] >= least
+            below += totals[draw] <= most
         if site.chosen:
             weigh_draws(events, totals, effects, profile, weights, chances)
             for draw in range(used):
                 mass += chances[draw]
-                mass_above += chances[draw] * (totals[draw] >= delta - null.tie)
-                mass_below += chances[draw] * (totals[draw] <= delta + null.tie)
+                mass_above += chances[draw] * (totals[draw] >= least)
+                mass_below += chances[draw] * (totals[draw] <= most)
         else:
             mass, mass_above, mass_below = 1.0 + done + used, 1.0 + above, 1.0 + below
         if null.regimes and done < null.draws:
@@ -119,10 +122,10 @@ def _test_site(null: Null, site: Site, effects: Effects, found: Floats) -> None:
             for draw in range(used):
                 stabilising += chances[draw] * (ratios[0, draw] >= own[0, 0])
                 directional += chances[draw] * (ratios[1, draw] >= own[1, 0])
-            found[6], found[7] = stabilising / mass, directional / mass
+            found[_STABILISING], found[_DIRECTIONAL] = stabilising / mass, directional / mass
         done += used
         if done == goal and min(above, below) < ENOUGH:
             goal = min(2 * goal, null.max_draws)
-    found[1], found[2], found[3] = done, mass_above / mass, mass_below / mass
-    found[8] = min(above, below)
-    found[4], found[5] = (1 + above) / (1 + done), (1 + below) / (1 + done)
+    found[_DRAWS], found[_HITS] = done, min(above, below)
+    found[_UPPER], found[_LOWER] = mass_above / mass, mass_below / mass
+    found[_RAW_UPPER], found[_RAW_LOWER] = (1 + above) / (1 + done), (1 + below) / (1 + done)

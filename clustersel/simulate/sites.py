@@ -84,7 +84,7 @@ def _evolve(
         done = 0
         while done < n:
             if selected:
-                effects = prepare_effects(new, weights, l).alone
+                effects = prepare_effects(new, weights, l).partial[l]
                 for event in range(len(effects)):
                     if event & 3 == 0 or new[event >> 2] != old[event >> 2]:
                         effects[event] = -np.inf

@@ -1,5 +1,7 @@
 import itertools
 
+import numpy as np
+
 from twins.gkm import all_kmers
 
 
@@ -10,6 +12,12 @@ def weight_dictionary(weights, l):
 def summed_weights(text, weights):
     l = len(next(iter(weights)))
     return sum(weights.get(text[i : i + l], 0.0) for i in range(len(text) - l + 1))
+
+
+def window_weights(text, table, l):
+    digits = text.translate(str.maketrans("ACGT", "0123"))
+    windows = [digits[i : i + l] for i in range(len(text) - l + 1)]
+    return np.array([0.0 if "N" in window else float(table[int(window, 4)]) for window in windows])
 
 
 def descendants(ancestor, n):
