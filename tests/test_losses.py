@@ -5,8 +5,9 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
+from scipy.special import xlogy
 from scipy.stats import chisquare
 from twins import losses as twin
 from twins.gkm import all_kmers
@@ -186,3 +187,15 @@ def test_intervals_cover_the_true_s(s):
     assert 0.92 < np.mean((found["s_low"] < s) & (s < found["s_high"])) < 0.98
     if s == 1:
         assert 0.03 < np.mean(found["p"] < 0.05) < 0.07
+
+
+@given(st.floats(0.5, 1e7), st.floats(0, 1), st.floats(1e-4, 5), st.floats(3.8, 400))
+@example(3.0, 0, 0.1, 4)
+@example(3.0, 1, 0.1, 4)
+def test_an_interval_ends_where_the_deviance_reaches_its_bound(n, share, hazard, bound):
+    losses, grid = np.floor(n * share), np.geomspace(evidence.S_MIN, evidence.S_MAX, 100_001)
+    s, low, high = evidence._intervals(*np.array([[losses], [n], [hazard], [bound]]))[:, 0]
+    peak = xlogy(losses, losses / n) + xlogy(n - losses, 1 - losses / n)
+    likelihood = losses * np.log(-np.expm1(-hazard / grid)) - (n - losses) * hazard / grid
+    inside = [*grid[2 * (peak - likelihood) <= bound], s]
+    assert (low, high) == pytest.approx((min(inside), max(inside)), rel=2e-4)

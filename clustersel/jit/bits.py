@@ -1,11 +1,15 @@
-"""Single instructions that numba has no word for. Only kernels can call them."""
+"""Instructions on bits and runs of bytes that numba has no word for. Only kernels call them."""
 
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic
+
+from clustersel.jit import Bytes, Ints, lean_kernel
 
 WINDOW = 64  # bytes that `find_byte` looks at
 
@@ -40,6 +44,20 @@ def _find_byte(_: Any, text: Any, at: Any, byte: Any) -> Any:
     return types.int64(text, types.int64, types.uint8), generate
 
 
+def _prefetch(_: Any, table: Any, at: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        cell = builder.gep(context.make_array(table)(context, builder, values[0]).data, [values[1]])
+        arguments = [
+            builder.bitcast(cell, ir.IntType(8).as_pointer()),
+            *map(ir.IntType(32), (1, 3, 1)),
+        ]
+        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        builder.call(get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), arguments)
+        return context.get_dummy_value()
+
+    return types.none(table, types.int64), generate
+
+
 popcount: Callable[[Any], Any] = intrinsic(_popcount)
 """The number of set bits of an integer."""
 
@@ -51,3 +69,19 @@ highest_bit: Callable[[int], int] = intrinsic(_highest_bit)
 
 find_byte: Callable[[Any, int, int], int] = intrinsic(_find_byte)
 """Bit i tells whether `text[at + i]` is this byte. All WINDOW bytes must exist."""
+
+prefetch: Callable[[Any, int], None] = intrinsic(_prefetch)
+"""Start to load the cache line of `table.flat[at]`, which is about to be changed."""
+
+
+@lean_kernel
+def list_unlike(values: Bytes, usual: int, places: Ints) -> int:
+    """List where the values are not `usual`, and count those places. A loop over them then has no
+    branch to mispredict. The number of values must be a multiple of WINDOW."""
+    n = 0
+    for start in range(0, len(values), WINDOW):
+        unlike = ~find_byte(values, start, usual)
+        while unlike:
+            places[np.uint64(n)] = start + lowest_bit(unlike)
+            n, unlike = n + 1, unlike & unlike - 1
+    return n

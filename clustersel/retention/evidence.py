@@ -158,15 +158,29 @@ def _intervals(losses: Floats, n: Floats, hazards: Floats, bounds: Floats) -> Fl
     """s, and the values on each side at which the deviance reaches its bound."""
     found = np.empty((3, len(n)))
     for i in range(len(n)):
-        best = _best_hazard(losses[i], n[i])
-        found[0, i] = s = min(max(hazards[i] / best, S_MIN), S_MAX)
+        best, spread = _best_hazard(losses[i], n[i]), 1 + np.sqrt(bounds[i] / max(losses[i], 1.0))
         floor = _log_likelihood(losses[i], n[i], best) - bounds[i] / 2
-        for side, limit in ((1, S_MIN), (2, S_MAX)):
-            inside, outside = s, limit
-            if _log_likelihood(losses[i], n[i], hazards[i] / limit) < floor:
-                for _ in range(24):
-                    middle = np.sqrt(inside * outside)
-                    within = _log_likelihood(losses[i], n[i], hazards[i] / middle) >= floor
-                    inside, outside = middle if within else inside, outside if within else middle
-            found[side, i] = outside
+        above, below = best * spread + bounds[i] / (2 * n[i]), best / spread
+        highest = _fall_to(floor, losses[i], n[i], above, best, max(hazards[i] / S_MIN, best))
+        lowest = _fall_to(floor, losses[i], n[i], below, best, min(hazards[i] / S_MAX, best))
+        for row, hazard in enumerate((best, highest, lowest)):
+            found[row, i] = min(max(hazards[i] / hazard, S_MIN), S_MAX)
     return found
+
+
+@kernel
+def _fall_to(floor: float, losses: float, n: float, h: float, best: float, limit: float) -> float:
+    """The hazard between `best` and `limit` at which the log-likelihood is `floor`, or the limit.
+
+    It is concave in log h, so from any guess h Newton's method steps outside, and then closes in.
+    """
+    if _log_likelihood(losses, n, limit) >= floor:
+        return limit
+    for _ in range(100):
+        h = min(h, limit) if limit > best else max(h, limit)
+        lost = -np.expm1(-h)
+        step = (losses * np.log(lost) - (n - losses) * h - floor) / (h * (n - losses / lost))
+        h *= np.exp(min(max(step, -30.0), 30.0))
+        if abs(step) < 1e-5:
+            break
+    return h

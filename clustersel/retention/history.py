@@ -7,7 +7,7 @@ import numpy as np
 
 from clustersel.alignment.stored import StoredAlignment
 from clustersel.engine.run import Run
-from clustersel.jit import Bytes, Floats, Ints, kernel
+from clustersel.jit import Bytes, Floats, Ints, kernel, lean_kernel
 from clustersel.sequence.ancestors import branch_probabilities, column_keys, draw_ancestors
 from clustersel.sequence.bases import STATE, UNKNOWN
 from clustersel.sequence.contexts import NO_CONTEXT, fill_contexts
@@ -15,6 +15,7 @@ from clustersel.store.arrays import Store, Written
 from clustersel.store.layouts import RetentionWork
 
 _TALLIED_POSITIONS = 1 << 24  # enough for the rates; a larger alignment is sampled
+_CALM = 512
 _IMAGINED = 8  # substitutions, with which a branch's rates are shrunk toward the whole tree's
 
 
@@ -105,24 +106,28 @@ def _rebuild_part(history: History, rate: float, seed: int, width: int, part: in
 def _count_changes(leaves: Bytes, inner: Bytes, parents: Ints, rows: Ints, edges: Ints) -> Ints:
     counts = np.zeros((len(parents), 2, NO_CONTEXT, 4), np.int64)
     contexts, cells = np.empty(edges[-1], np.uint8), np.empty(edges[-1], np.uint16)
-    tally = np.zeros(2 * 512, np.int64)
+    tally = np.zeros(2 * _CALM, np.int64)
     for node in range(len(parents) - 1):
-        old, new = (
-            inner[~rows[parents[node]]],
-            leaves[rows[node]] if rows[node] >= 0 else inner[~rows[node]],
-        )
+        old = inner[~rows[parents[node]]]
+        new = leaves[rows[node]] if rows[node] >= 0 else inner[~rows[node]]
         for e in range(len(edges) - 1):
-            a, b = old[edges[e] : edges[e + 1]], new[edges[e] : edges[e + 1]]
-            fill_contexts(a, contexts[: len(a)])
-            calm = False
-            for i in range(len(a)):
-                change, seen = (a[i] ^ b[i]) & 3, (b[i] & STATE) < UNKNOWN
-                cells[i] = 512 * calm + 4 * (contexts[i] if seen else NO_CONTEXT) + change
-                calm = seen & (a[i] == b[i] & STATE)
-            for i in range(len(a)):
+            region, n = slice(edges[e], edges[e + 1]), edges[e + 1] - edges[e]
+            fill_contexts(old[region], contexts[:n])
+            _number_cells(old[region], new[region], contexts, cells[:n])
+            for i in range(n):
                 tally[cells[i]] += 1
         for cell in range(4 * NO_CONTEXT):
-            counts[node, 0, cell >> 2, cell & 3] = tally[cell] + tally[512 + cell]
-            counts[node, 1, cell >> 2, cell & 3] = tally[512 + cell]
+            counts[node, 0, cell >> 2, cell & 3] = tally[cell] + tally[_CALM + cell]
+            counts[node, 1, cell >> 2, cell & 3] = tally[_CALM + cell]
         tally[:] = 0
     return counts
+
+
+@lean_kernel
+def _number_cells(old: Bytes, new: Bytes, contexts: Bytes, cells: Ints) -> None:
+    """4·context + change, and _CALM more where the base to the left stayed as it was."""
+    for i in range(len(cells)):
+        context = max(contexts[i], np.uint8(NO_CONTEXT * (new[i] & UNKNOWN != 0)))
+        cells[i] = 4 * context + ((old[i] ^ new[i]) & 3)
+    for i in range(len(cells) - 1):
+        cells[i + 1] += _CALM * ((new[i] & UNKNOWN == 0) & (old[i] == new[i] & STATE))

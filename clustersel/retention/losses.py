@@ -8,7 +8,8 @@ from the node where it appears through all the descendants that keep it.
 
 import numpy as np
 
-from clustersel.jit import Bytes, Flags, Floats, Ints, kernel
+from clustersel.jit import Bytes, Flags, Floats, Ints, kernel, lean_kernel
+from clustersel.jit.bits import WINDOW, list_unlike, prefetch
 from clustersel.retention.stretches import Stretch, local_rate
 from clustersel.sequence.bases import INSERTION, UNKNOWN
 from clustersel.sequence.kmers import MAX_K
@@ -21,6 +22,7 @@ MAX_HAZARD = 5.0
 
 _BROKEN, _OVERLAPS = 1 << 30, 1 << 29  # flags above a code
 _CODE = _OVERLAPS - 1
+_AHEAD = 24  # lives, whose totals are on their way from memory
 
 
 @kernel
@@ -55,12 +57,10 @@ def count_losses(
     for i in range(n):
         rates[i] = local_rate(observed, expected, first + i, first + i + k)
     lead = min(first, k - 1)
-    codes, lives = (
-        np.empty((len(parents), lead + n), np.int32),
-        np.empty((len(parents), 3, n), np.float32),
-    )
+    codes = np.empty((len(parents), lead + n), np.int32)
+    lives = np.empty((len(parents), 3, n), np.float32)
     is_inner = np.zeros(len(parents), np.bool_)
-    hazard, ended = np.empty(n + k, np.float32), np.empty(n, np.uint8)
+    hazard, ended = np.empty(n + k, np.float32), np.zeros(n + -n % WINDOW, np.uint8)
     spare, places = np.zeros(n + MAX_K, np.float32), np.empty(n + 1, np.uint32)
     for node in range(len(parents)):
         parent = parents[node]
@@ -72,7 +72,7 @@ def count_losses(
                 if code < _BROKEN:
                     counts[1, code & _CODE] += 1
         if parent < 0:
-            ended[:] = 1
+            ended[:n] = 1
         else:
             if not is_inner[parent]:
                 is_inner[parent] = True
@@ -82,11 +82,8 @@ def count_losses(
             if counted[node]:
                 _sum_hazards(contexts[parent, first:], hazards[node], k, spare, hazard[:n])
                 _add_trials(above, own, hazard, rates, lives[parent])
-                for i in range(n):
-                    ended[i] = (
-                        (above[i] < _BROKEN) & (own[i] < _OVERLAPS) & (above[i] & _CODE != own[i])
-                    )
-                for j in range(_pack(ended, places)):
+                _mark_gains(above, own, ended[:n])
+                for j in range(list_unlike(ended, 0, places)):
                     counts[0, np.uint32(own[places[j]])] += 1
             if is_inner[node]:
                 _hand_up(above, own, lives[node], lives[parent], ended)
@@ -96,20 +93,16 @@ def count_losses(
 
 @kernel
 def _code_windows(bases: Bytes, k: int, codes: Ints) -> None:
-    """Each loop reads all the bases of a window at once, so that it is one pass of SIMD."""
+    """Each window is made of three runs of four bases, so that every loop is SIMD."""
     n = len(codes)
-    words, plain = np.zeros(n + MAX_K, np.int32), np.full(n + MAX_K, -1, np.int32)
-    for i in range(n + k - 1):  # the base, and whether a window that starts or goes on here breaks
-        words[i] = (
-            bases[i] & 3 | (bases[i] & UNKNOWN) << 22 | (bases[i] & (UNKNOWN | INSERTION) > 0) << 25
-        )
-    drop, going_on = np.int32(2 * (MAX_K - k)), np.int32(1 << 25)
-    for i in range(n):
-        code, broken = np.int32(words[i] & 3), np.int32(words[i] & 1 << 24)
-        for j in range(1, MAX_K):
-            code = np.int32(code << 2 | words[i + j] & 3)
-            broken = np.int32(broken | words[i + j] & (going_on if j < k else np.int32(0)))
-        plain[MAX_K + i] = code >> drop | (_BROKEN if broken else 0)
+    words, fours = np.zeros(n + MAX_K, np.int32), np.empty(n + MAX_K, np.int32)
+    plain = np.full(n + MAX_K, -1, np.int32)
+    for i in range(n + k - 1):  # the base; and 8 bits up, whether a window cannot go on to it
+        base = bases[i]
+        words[i] = np.uint8(base & 3) | np.uint16((base & (UNKNOWN | INSERTION) > 0) << 8)
+    for i in range(n + MAX_K - 3):
+        fours[i] = words[i] << 6 | words[i + 1] << 4 | words[i + 2] << 2 | words[i + 3]
+    _join_fours(fours, bases, np.int32(2 * (MAX_K - k)), np.int32(4 ** (k - 1) - 1), plain[MAX_K:])
     for i in range(n):
         code, repeated = plain[MAX_K + i], False
         for j in range(1, MAX_K):
@@ -117,7 +110,18 @@ def _code_windows(bases: Bytes, k: int, codes: Ints) -> None:
         codes[i] = code | (_OVERLAPS if repeated else 0)
 
 
-@kernel
+@lean_kernel
+def _join_fours(fours: Ints, bases: Bytes, drop: np.int32, later: np.int32, codes: Ints) -> None:
+    """`drop` is the bits of the bases past a window's end, and `later` masks all but its first."""
+    for i in range(len(codes)):
+        a, b, c = fours[i], fours[i + 4], fours[i + 8]
+        code = np.int32((a & 255) << 16 | (b & 255) << 8 | c & 255)
+        breaks = np.int32((a & 0xFF00) << 8 | b & 0xFF00 | c >> 8)
+        broken = (np.right_shift(breaks, drop) & later != 0) | (bases[i] & UNKNOWN != 0)
+        codes[i] = np.right_shift(code, drop) | np.int32(broken) << 30
+
+
+@lean_kernel
 def _sum_hazards(contexts: Bytes, hazards: Floats, k: int, chained: Floats, out: Floats) -> None:
     for i in range(len(out) + k - 1):
         chained[i] = hazards[1, contexts[i]]
@@ -130,7 +134,7 @@ def _sum_hazards(contexts: Bytes, hazards: Floats, k: int, chained: Floats, out:
         out[i] = total
 
 
-@kernel
+@lean_kernel
 def _add_trials(above: Ints, own: Ints, hazards: Floats, rates: Floats, life: Floats) -> None:
     losses, expected, total = life[LOSSES], life[EXPECTED], life[HAZARD]
     for i in range(len(own)):
@@ -143,7 +147,13 @@ def _add_trials(above: Ints, own: Ints, hazards: Floats, rates: Floats, life: Fl
         total[i] += hazards[i]
 
 
-@kernel
+@lean_kernel
+def _mark_gains(above: Ints, own: Ints, gained: Bytes) -> None:
+    for i in range(len(gained)):
+        gained[i] = (above[i] < _BROKEN) & (own[i] < _OVERLAPS) & (above[i] & _CODE != own[i])
+
+
+@lean_kernel
 def _hand_up(above: Ints, own: Ints, life: Floats, parents_life: Floats, ended: Bytes) -> None:
     """A life that the child inherited is part of the parent's. Any other ends here."""
     for i in range(len(own)):
@@ -154,24 +164,16 @@ def _hand_up(above: Ints, own: Ints, life: Floats, parents_life: Floats, ended: 
             target[i] += source[i] * np.float32(ended[i] == 0)
 
 
-@kernel
+@lean_kernel
 def _close_lives(codes: Ints, life: Floats, ended: Bytes, places: Ints, sums: Floats) -> None:
     for i in range(len(codes)):
         ended[i] &= life[HAZARD, i] > 0
-    for j in range(_pack(ended, places)):
+    n = list_unlike(ended, 0, places)
+    for j in range(n):
+        prefetch(sums, 4 * (codes[places[min(j + _AHEAD, n - 1)]] & _CODE))
         i = places[j]
         code, losses, expected = np.uint32(codes[i] & _CODE), life[LOSSES, i], life[EXPECTED, i]
         sums[code, LOSSES] += losses
         sums[code, EXPECTED] += expected
         sums[code, HAZARD] += life[HAZARD, i]
         sums[code, SCATTER] += (losses - expected) * (losses - expected)
-
-
-@kernel
-def _pack(flags: Bytes, places: Ints) -> int:
-    """List the flagged places, so that the loop over them has no branch to mispredict."""
-    n = 0
-    for i in range(len(flags)):
-        places[np.uint64(n)] = i
-        n += flags[i]
-    return n

@@ -37,12 +37,8 @@ def count_pattern_losses(
         hits = find_hits(bases[node], index)
         if not len(hits):
             continue
-        children, context, own = (
-            np.flatnonzero((parents == node) & counted),
-            contexts[node],
-            bases[node],
-        )
-        above = bases[parents[node]]
+        children = np.flatnonzero((parents == node) & counted)
+        context, own, above = contexts[node], bases[node], bases[parents[node]]
         last_start, last_end = np.full(len(totals), -1), np.zeros(len(totals), np.int64)
         for hit in np.argsort(hits[:, 0], kind="mergesort"):
             start, pattern = hits[hit, 0], hits[hit, 1]

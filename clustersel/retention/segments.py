@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clustersel.jit import Bytes, Flags, Ints, kernel
+from clustersel.jit import Bytes, Flags, Ints, kernel, lean_kernel
 from clustersel.sequence.bases import INSERTION, STATE, UNKNOWN
 from clustersel.sequence.intervals import spread
 
@@ -66,7 +66,7 @@ def count_segments(reference: Bytes, other: Bytes, starts: Ints, k: int, counts:
     return np.array(multiple)
 
 
-@kernel
+@lean_kernel
 def _add_cells(entries: Ints, counts: Ints, rare: Ints) -> int:
     """Move the entries outside CHANGES to `rare`, and return how many there are.
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clustersel.alignment.stored import StoredAlignment
-from clustersel.jit import Bytes, Floats, Ints, inline_kernel, kernel
+from clustersel.jit import Bytes, Floats, Ints, inline_kernel, kernel, lean_kernel
 from clustersel.retention.history import History
 from clustersel.sequence.bases import STATE, UNKNOWN
 from clustersel.sequence.contexts import fill_contexts
@@ -71,7 +71,7 @@ def local_rate(observed: Floats, expected: Floats, start: int, stop: int) -> flo
     )
 
 
-@kernel
+@lean_kernel
 def _copy_columns(leaves: Bytes, inner: Bytes, rows: Ints, origin: int, out: Bytes) -> None:
     """`origin` is the column of `out` at which the others start."""
     first, stop = max(origin, 0), min(origin + leaves.shape[1], out.shape[1])

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustersel.jit import Bytes, Floats, Ints, kernel, lean_kernel
-from clustersel.jit.bits import WINDOW, find_byte, lowest_bit
+from clustersel.jit.bits import WINDOW, list_unlike
 from clustersel.sequence.kmers import NO_KMER, window_codes
 
 MARGIN = 4  # windows on each side of those that hold an event, which `look_up_windows` can reach
@@ -124,13 +124,8 @@ def gaps_between(events: Ints, most: int) -> Bytes:
 @kernel
 def draws_below(values: Bytes, most: int) -> Ints:
     """Where the values are not `most`. Their number must be a multiple of WINDOW."""
-    found, n = np.empty(len(values), np.uint32), 0
-    for start in range(0, len(values), WINDOW):
-        below = ~find_byte(values, start, most)
-        while below:
-            found[np.uint64(n)] = start + lowest_bit(below)
-            n, below = n + 1, below & below - 1
-    return found[:n]
+    found = np.empty(len(values), np.uint32)
+    return found[: list_unlike(values, most, found)]
 
 
 @kernel

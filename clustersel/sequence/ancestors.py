@@ -7,7 +7,7 @@ real history is, so the branches can be treated as independent trials.
 
 import numpy as np
 
-from clustersel.jit import Bytes, Floats, Ints, kernel
+from clustersel.jit import Bytes, Floats, Ints, kernel, lean_kernel
 from clustersel.sequence.bases import STATE, UNKNOWN
 
 KAPPA = 4.0  # Kimura's ratio of a transition's rate to a transversion's
@@ -82,7 +82,7 @@ def draw_ancestors(
                     drawn[i] = state if joins else UNKNOWN
 
 
-@kernel
+@lean_kernel
 def _observe(bases: Bytes, tip: Floats, present: Ints) -> None:
     for i in range(len(bases)):
         present[i] = (bases[i] & STATE) < UNKNOWN
@@ -93,7 +93,7 @@ def _observe(bases: Bytes, tip: Floats, present: Ints) -> None:
             likelihood[i] = np.float32((state == np.uint8(base)) | (state >= UNKNOWN))
 
 
-@kernel
+@lean_kernel
 def _pass_up(child: Floats, chances: Floats, parent: Floats, n: int) -> None:
     same, transition, transversion = chances[0], chances[1], chances[2]
     for i in range(n):
@@ -108,7 +108,7 @@ def _pass_up(child: Floats, chances: Floats, parent: Floats, n: int) -> None:
         parent[i + 2 * _LANES], parent[i + 3 * _LANES] = to_g * scale + floor, to_t * scale + floor
 
 
-@kernel
+@lean_kernel
 def _draw(
     partial: Floats, chances: Floats, above: Bytes, keys: Ints, node: int, out: Bytes
 ) -> None:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from clustersel.jit import Bytes, kernel
+from clustersel.jit import Bytes, kernel, lean_kernel
 from clustersel.sequence.bases import STATE, UNKNOWN
 
 NO_CONTEXT = 100  # the base itself is unknown, or carries a flag
 
 
-@kernel
+@lean_kernel
 def fill_contexts(bases: Bytes, out: Bytes) -> None:
     """The states must be A, C, G, T or UNKNOWN."""
     n = len(bases)
@@ -22,6 +22,5 @@ def fill_contexts(bases: Bytes, out: Bytes) -> None:
 
 @kernel
 def _context(left: np.uint8, base: np.uint8, right: np.uint8) -> np.uint8:
-    return np.uint8(
-        20 * (left & STATE) + 5 * base + (right & STATE) if base < UNKNOWN else NO_CONTEXT
-    )
+    context = np.uint8(20 * (left & STATE) + 5 * base + (right & STATE))
+    return np.uint8(context * (base < UNKNOWN) + NO_CONTEXT * (base >= UNKNOWN))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clustersel.jit import Bytes, Ints, kernel
+from clustersel.jit import Bytes, Ints, kernel, lean_kernel
 from clustersel.sequence.bases import STATE, UNKNOWN
 
 _COLUMNS = 1024  # worked on together, so that the inner loops are SIMD and stay in cache
@@ -52,7 +52,7 @@ def count_parsimony(bases: Bytes, parents: Ints, leaves: Ints) -> tuple[int, Int
     return substitutions, columns, composition
 
 
-@kernel
+@lean_kernel
 def _observe(row: Bytes, best: Bytes, below: Ints, composition: Ints) -> None:
     for i in range(len(row)):
         state = np.uint8(row[i] & STATE)
@@ -66,7 +66,7 @@ def _observe(row: Bytes, best: Bytes, below: Ints, composition: Ints) -> None:
         composition[base] += seen
 
 
-@kernel
+@lean_kernel
 def _elect(votes: Ints, voters: Ints, best: Bytes, n: int) -> int:
     """Keep the bases that most children allow. Each other child costs one substitution."""
     a, c, g, t = votes[0], votes[1], votes[2], votes[3]
@@ -79,7 +79,7 @@ def _elect(votes: Ints, voters: Ints, best: Bytes, n: int) -> int:
     return int(cost)
 
 
-@kernel
+@lean_kernel
 def _vote(best: Bytes, below: Ints, votes: Ints, voters: Ints, above: Ints, n: int) -> None:
     for base in range(4):
         tally, bit = votes[base], np.uint8(1 << base)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clustersel.jit import Bytes, Floats, Ints, inline_kernel, kernel
+from clustersel.jit.bits import WINDOW, list_unlike
 from clustersel.sequence.bases import INSERTION, STATE, UNKNOWN
 from clustersel.sequence.sequences import offsets_of
 
@@ -74,6 +75,7 @@ class Index(NamedTuple):
     budgets: Ints
     motifs: Ints  # the motif that each pattern is a strand of
     anchors: Ints  # where in each pattern its seed ends
+    seeded: Bytes  # whether each seed has any candidate
     edges: Ints  # of each seed's run in `candidates`
     candidates: Ints
 
@@ -97,6 +99,7 @@ def index_patterns(motifs: Sequence[Pattern], both_strands: bool = False) -> Ind
         seeds.append(np.flatnonzero(totals <= pattern.budget))
         anchors.append(min(first + _SEED, len(pattern)) - 1)
     codes = np.concatenate(seeds)
+    counts = np.bincount(codes, minlength=4**_SEED)
     owners = np.repeat(np.arange(len(owned), dtype=np.uint32), list(map(len, seeds)))
     return Index(
         costs,
@@ -104,7 +107,8 @@ def index_patterns(motifs: Sequence[Pattern], both_strands: bool = False) -> Ind
         np.array([pattern.budget for _, pattern in owned]),
         np.array([number for number, _ in owned]),
         np.array(anchors),
-        offsets_of(np.bincount(codes, minlength=4**_SEED)).astype(np.uint32),
+        (counts > 0).astype(np.uint8),
+        offsets_of(counts).astype(np.uint32),
         owners[np.argsort(codes, kind="stable")],
     )
 
@@ -124,17 +128,16 @@ def locate(bases: Bytes, index: Index) -> tuple[Ints, Ints]:
 def find_hits(bases: Bytes, index: Index) -> Ints:
     """The start and the pattern of each occurrence with no gap, insertion or unknown base. One
     pattern's occurrences come from left to right."""
-    costs, widths, budgets, _, anchors, edges, candidates = index
-    seeds, places = np.empty(len(bases), np.uint16), np.empty(len(bases) + 1, np.uint32)
-    seed = n_places = n_candidates = 0
+    costs, widths, budgets, _, anchors, _, edges, candidates = index
+    seeds, places = _seeds(bases), np.empty(len(bases) + WINDOW, np.uint32)
+    promising = np.zeros(len(bases) + -len(bases) % WINDOW, np.uint8)
     for at in range(len(bases)):
-        seed = (seed << 2 | bases[at] & 3) & 4**_SEED - 1
-        count = np.int64(edges[np.uint64(seed + 1)] - edges[np.uint64(seed)]) * (
-            bases[at] & STATE < UNKNOWN
-        )
-        seeds[at], places[np.uint64(n_places)] = seed, at
-        n_places += count > 0
-        n_candidates += count
+        promising[at] = index.seeded[seeds[at]]
+    for at in range(len(bases)):
+        promising[at] &= bases[at] & UNKNOWN == 0
+    n_places, n_candidates = list_unlike(promising, 0, places), np.int64(0)
+    for place in places[:n_places]:
+        n_candidates += np.int64(edges[np.uint32(seeds[place] + 1)] - edges[seeds[place]])
     hits = np.empty((n_candidates, 2), np.int32)
     n = 0
     for place in places[:n_places]:
@@ -145,6 +148,20 @@ def find_hits(bases: Bytes, index: Index) -> Ints:
                 hits[n, 0], hits[n, 1] = start, pattern
                 n += cost_at(bases, start, costs, pattern, widths[pattern])[0] <= budgets[pattern]
     return hits[:n].copy()
+
+
+@kernel
+def _seeds(bases: Bytes) -> Ints:
+    """The code of the _SEED bases that end at each."""
+    padded, seeds = np.zeros(len(bases) + _SEED, np.uint16), np.empty(len(bases), np.uint16)
+    for at in range(len(bases)):
+        padded[at + _SEED - 1] = bases[at] & 3
+    for at in range(len(bases)):
+        seed = np.uint16(0)
+        for i in range(_SEED):
+            seed = np.uint16(seed << 2 | padded[at + i])
+        seeds[at] = seed
+    return seeds
 
 
 @inline_kernel
