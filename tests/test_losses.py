@@ -17,10 +17,11 @@ from clustersel.alignment.stored import open_alignment
 from clustersel.formats.newick import format_newick, parse_newick
 from clustersel.retention import evidence, stretches
 from clustersel.retention.catalogue import Branches, Composites, Kmers
+from clustersel.retention.copies import copy_shares
 from clustersel.retention.history import History, _count_changes
 from clustersel.retention.losses import EXPECTED, GAINS, HAZARD, LOSSES, SCATTER
 from clustersel.sequence.ancestors import branch_probabilities, draw_ancestors
-from clustersel.sequence.bases import encode
+from clustersel.sequence.bases import decode, encode
 from clustersel.sequence.patterns import Pattern, find_hits, index_patterns
 from clustersel.simulate.promoters import Promoters, random_tree, simulate_maf
 from clustersel.store.arrays import Store
@@ -174,14 +175,32 @@ def test_the_search_finds_every_word_of_a_pattern(text, seed, width, both_strand
     assert sorted(map(tuple, hits.tolist())) == expected
 
 
+def test_the_share_of_copies_is_that_of_all_pairs(write, tmp_path):
+    """Only some pairs are compared, so the two are equal where there is one pair."""
+    rng = np.random.default_rng(0)
+    bases, repeat = rng.integers(4, size=(200, 300)), rng.integers(4, size=150)
+    bases[:80, 100:250] = np.where(rng.random((80, 150)) < 0.85, repeat, bases[:80, 100:250])
+    texts = [decode(row) for row in bases]
+    maf = (f"a\ns a.{i} 0 300 + 300 {t}\ns b 0 300 + 300 {t}\n" for i, t in enumerate(texts))
+    ingest(write("a.maf", maf), tree=write("tree", "(a:1,b:1);"), output=tmp_path / "store")
+    found = copy_shares(open_alignment(Store(tmp_path / "store")), Kmers(7))
+    by_word = twin.copy_shares(texts, 7)
+    counts, expected = np.array([by_word.get(word, (0, 0.0)) for word in all_kmers(7)]).T
+    assert found[counts <= 2].tolist() == expected[counts <= 2].tolist()
+    assert expected[counts == 2].sum() > 10
+    assert expected[counts > 20].mean() > 0.5
+    assert np.mean(np.abs(found - expected)[counts > 20]) < 0.08
+    assert found.sum() == pytest.approx(expected.sum(), rel=0.05)
+
+
 @pytest.mark.parametrize("s", [0.8, 1, 4])
 def test_intervals_cover_the_true_s(s):
     rng = np.random.default_rng(0)
     hazards = rng.gamma(2, 0.25, (3000, 400))
     chances, lost = -np.expm1(-hazards), rng.random(hazards.shape) < -np.expm1(-hazards / s)
-    totals = np.column_stack(
-        [x.sum(axis=1) for x in (lost, chances, hazards, chances * (1 - chances))]
-    )
+    totals = np.zeros((3000, evidence.COPIES + 1))
+    terms = lost, chances, hazards, chances * (1 - chances)
+    totals[:, [LOSSES, EXPECTED, HAZARD, SCATTER]] = np.sum(terms, axis=2).T
     found = evidence.estimate(totals, np.ones((1, 3000)), evidence.Baseline(np.zeros(1), 1.0, 0.0))
     assert np.median(found["s"]) == pytest.approx(s, rel=0.05)
     assert 0.92 < np.mean((found["s_low"] < s) & (s < found["s_high"])) < 0.98

@@ -1,12 +1,15 @@
 """The default scan on simulated and real promoters. `pytest -s` prints the docs' figures."""
 
+import gzip
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
 from twins.alignment import reverse_complement
 
-from clustersel import genes, ingest, run_retention, simulate_population
+from clustersel import InputError, genes, ingest, run_retention, simulate_population
 from clustersel.formats.motifs import read_motifs
 from clustersel.formats.newick import format_newick, read_tree
 from clustersel.simulate.mutation import MAMMALIAN
@@ -104,6 +107,21 @@ def test_fungal_binding_sites_rank_high_and_assemble_into_few_motifs(data, tmp_p
     assert any("CACGTG" in block for block in assembled["block"][assembled["q"] < 0.01])
 
 
+def test_no_word_of_alu_is_called_retained(data, tmp_path):
+    """The GC box leads. Alu's thousands of copies are no evidence, in whatever letter case."""
+    folder = data / "mammals"
+    tiles = gzip.decompress((folder / "hg18.ENm001_ENm002.18mammals.tiles10kb.maf.gz").read_bytes())
+    unmasked = re.sub(rb"\S{1000,}", lambda text: text[0].upper(), tiles)
+    (tmp_path / "tiles.maf").write_bytes(unmasked)
+    options = {"tree": folder / "18mammals.phyloFit.nh", "k": 8, "assemble": False}
+    found = table(run_retention(tmp_path / "tiles.maf", output=tmp_path / "run", **options), "q")
+    alu = "GGTGGCTCACGCCTGTAATCCCAGCACTTTGGGAGGCCGAGGCGGGCGGATCACGAGGTCAGGAGATCGAGACCATCCTGG"
+    words = [s[i : i + 8] for s in (alu, reverse_complement(alu)) for i in range(len(alu) - 7)]
+    print(found["s"][words].median(), found["q"][words].min(), found["rank"][words].min())
+    assert found["q"][words].min() > 0.05
+    assert "GGGCGG" in found.index[found["rank"] == 1].item()
+
+
 def test_all_of_jaspar_scans_the_mammals(data, cli, tmp_path):
     folder, jaspar = data / "mammals", data / "motifs/JASPAR2024_CORE_vertebrates.jaspar.gz"
     maf = folder / "hg18.ENm001_ENm002.18mammals.upstream5000.maf.gz"
@@ -187,6 +205,15 @@ def test_genes_that_hold_a_motif(cli, write, tmp_path):
     out = cli("genes", tmp_path / "run", "ttar").out
     assert out == "motif\tgene\ta\tb\nttar\tkept\t2\t1\nttar\tlost\t1\t0\nttar\tgained\t0\t1\n"
     assert genes(tmp_path / "run", "TTAR")["conservation"].values.tolist() == [[1, 0.5]]
+
+
+def test_a_query_refuses_a_motif_file_that_has_changed(simulated, write, tmp_path):
+    options = {"tree": simulated / "tree.nwk", "motifs": write("m.txt", "cre TGACGTCA\n")}
+    run_retention(simulated / "promoters.maf", output=tmp_path / "run", **options)
+    assert genes(tmp_path / "run", "cre").sizes["gene"] > 100
+    write("m.txt", "cre GGGGCCCC\n")
+    with pytest.raises(InputError, match=r"m\.txt has changed since the run"):
+        genes(tmp_path / "run", "cre")
 
 
 def test_s_rises_with_the_selection_coefficient():

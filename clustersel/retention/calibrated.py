@@ -9,6 +9,7 @@ from clustersel.engine.run import Run
 from clustersel.jit import Flags, Floats
 from clustersel.retention import evidence
 from clustersel.retention.catalogue import Branches, Catalogue
+from clustersel.retention.copies import copy_shares
 from clustersel.retention.history import History
 from clustersel.retention.losses import GAINS, LOSSES, N_TOTALS, OCCURRENCES
 from clustersel.retention.stretches import cut_stretches, read_stretches
@@ -43,7 +44,9 @@ class Scan:
         ]
 
     def totals(self, block: slice, halves: slice = slice(None)) -> Floats:
-        return np.asarray(self.store.read(Tally.TOTALS, halves, block).sum(axis=0))
+        """With the share of copies as one more column."""
+        totals = self.store.read(Tally.TOTALS, halves, block).sum(axis=0)
+        return np.column_stack([totals, self.store.read(Tally.COPIES, block)])
 
     def baseline(self) -> evidence.Baseline:
         *slopes, scatter, tau = self.store.read(Tally.BASELINE)
@@ -68,13 +71,15 @@ def run_scan(run: Run, scan: Scan) -> None:
     size, block = scan.catalogue.size, scan.blocks[0].stop
     counting, summing = f"count{scan.label}", f"sum{scan.label}"
 
-    def declare() -> Written:
+    def plan() -> Written:
         written = scan.store.declare(Tally.TOTALS, (2, size, N_TOTALS), (1, block, N_TOTALS))
+        copies = copy_shares(scan.history.alignment, scan.catalogue)
+        written += scan.store.put({Tally.COPIES: copies})
         return written + scan.store.declare(
             Tally.ESTIMATES, (len(_ESTIMATES), size), (1, block), (len(_ESTIMATES), block)
         )
 
-    run.step(f"plan-{counting}", declare)
+    run.step(f"plan-{counting}", plan)
     if not run.is_done(summing):
         scratch = Store(run.scratch / counting)
         parts = [(n, part) for n, part in enumerate(_parts(scan.history)) if n % 2 in scan.halves]

@@ -1,17 +1,23 @@
 """The motifs of a scan: every k-mer, or composite motifs with the decoys that calibrate them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from clustersel.jit import Flags, Floats, Ints
+from clustersel.jit import Bytes, Flags, Floats, Ints
 from clustersel.retention.losses import N_TOTALS, count_losses
 from clustersel.retention.pattern_losses import count_pattern_losses
 from clustersel.retention.stretches import Stretch
-from clustersel.sequence.kmers import kmer_bases, kmer_names, reverse_complements
-from clustersel.sequence.patterns import Pattern, index_patterns
+from clustersel.sequence.kmers import (
+    NO_KMER,
+    kmer_bases,
+    kmer_names,
+    reverse_complements,
+    window_codes,
+)
+from clustersel.sequence.patterns import SPAN, Pattern, index_patterns, locate_by_span
 
 _MOST_CONTROLS = 1 << 17
 _LEAST_DECOYS = 200
@@ -39,6 +45,13 @@ class Catalogue(Protocol):
     def distinct(self) -> Ints:
         """For each motif, the first that is the same test."""
 
+    def widths(self) -> Bytes: ...
+    def locate(self, bases: Bytes) -> Iterator[tuple[Ints, Ints]]:
+        """The starts and numbers of the occurrences on the given strand, a span at a time."""
+
+    def pooled(self, shares: Floats) -> Floats:
+        """From a share for each motif on the given strand, the one that its test takes."""
+
     def features(self, numbers: Ints) -> Floats: ...
     def count(self, stretches: Iterable[Stretch], branches: Branches) -> Floats: ...
 
@@ -64,6 +77,18 @@ class Kmers:
     def distinct(self) -> Ints:
         codes = np.arange(self.size)
         return np.minimum(codes, reverse_complements(self.k)) if self.both_strands else codes
+
+    def widths(self) -> Bytes:
+        return np.full(self.size, self.k, np.uint8)
+
+    def locate(self, bases: Bytes) -> Iterator[tuple[Ints, Ints]]:
+        for first in range(0, len(bases), SPAN):
+            codes = window_codes(bases[first : first + SPAN + self.k - 1], self.k)
+            starts = np.flatnonzero(codes != NO_KMER)
+            yield first + starts, codes[starts].astype(np.int64)
+
+    def pooled(self, shares: Floats) -> Floats:
+        return (shares + shares[reverse_complements(self.k)]) / 2 if self.both_strands else shares
 
     def features(self, numbers: Ints) -> Floats:
         bases = kmer_bases(numbers, self.k)
@@ -118,6 +143,15 @@ class Composites:
     def distinct(self) -> Ints:
         return np.arange(self.n_motifs)
 
+    def widths(self) -> Bytes:
+        return np.array([len(pattern) for pattern in self.patterns], np.uint8)
+
+    def locate(self, bases: Bytes) -> Iterator[tuple[Ints, Ints]]:
+        return locate_by_span(bases, index_patterns(self.patterns))
+
+    def pooled(self, shares: Floats) -> Floats:
+        return shares
+
     def features(self, numbers: Ints) -> Floats:
         """A constant, the log of the strictness, and the shares of C or G, of CpG and of TpA."""
         columns = []
@@ -134,16 +168,10 @@ class Composites:
         return np.array(columns).reshape(-1, 5).T
 
     def count(self, stretches: Iterable[Stretch], branches: Branches) -> Floats:
-        totals, index = (
-            np.zeros((self.size, N_TOTALS)),
-            index_patterns(self.patterns, self.both_strands),
-        )
-        tree = (
-            branches.parents,
-            branches.counted,
-            branches.chances.astype(np.float32),
-            branches.reference,
-        )
+        totals = np.zeros((self.size, N_TOTALS))
+        index = index_patterns(self.patterns, self.both_strands)
+        chances = branches.chances.astype(np.float32)
+        tree = branches.parents, branches.counted, chances, branches.reference
         for stretch in stretches:
             count_pattern_losses(stretch, *tree, index, totals)
         return totals

@@ -3,20 +3,23 @@
 Its trials are summarised as n of one hazard h, with the same Σ H and Σ P(loss). Then
 P(loss) = 1 − exp(−h·θ ÷ s), where θ is what motifs of its composition have in common. The binomial
 deviance is divided by a dispersion: the scatter between occurrences, plus τ² times the
-information, for the error that the model makes from one motif to the next.
+information, for the error that the model makes from one motif to the next. That error is
+larger for a motif whose occurrences are copies of a repeat.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr
 
 from clustersel.jit import Floats, kernel
-from clustersel.retention.losses import EXPECTED, HAZARD, LOSSES, SCATTER
+from clustersel.retention.losses import EXPECTED, HAZARD, LOSSES, N_TOTALS, SCATTER
 from clustersel.sequence.algebra import combine_rows, dot_rows, solve_positive
 
 S_MIN, S_MAX = 0.01, 100.0
 Z_95 = 1.959964
+COPIES = N_TOTALS  # the column after the totals, which `copy_shares` gives
+REPEAT_TAU = 0.4  # the model's error in log s for the words of one repeat, as Alu's show it
 
 _LEAST_CONTROLS = 50  # with enough information to show τ
 _UNKNOWN_TAU = 0.05  # where there are fewer
@@ -37,19 +40,22 @@ class Trials:
     n: Floats
     hazard: Floats  # times θ
     scatter: Floats  # of the losses between occurrences, in units of the binomial variance
+    copies: Floats
 
     @classmethod
     def of(cls, totals: Floats) -> "Trials":
         hazard = _common_hazard(totals[:, EXPECTED] / totals[:, HAZARD])
         n, chance = totals[:, HAZARD] / hazard, -np.expm1(-hazard)
         scatter = totals[:, SCATTER] / (n * chance * (1 - chance))
-        return cls(totals[:, LOSSES], np.maximum(n, totals[:, LOSSES]), hazard, scatter)
+        losses = totals[:, LOSSES]
+        return cls(losses, np.maximum(n, losses), hazard, scatter, totals[:, COPIES])
 
     def centred(self, features: Floats, baseline: Baseline) -> "Trials":
         """A motif's own scatter is noisy, and grows with its retention, so it counts for half."""
         log_theta = combine_rows(baseline.slopes, np.ascontiguousarray(features))
         scatter = np.maximum((self.scatter + baseline.scatter) / 2, 1)
-        return Trials(self.losses, self.n, self.hazard * np.exp(np.clip(log_theta, -3, 3)), scatter)
+        hazard = self.hazard * np.exp(np.clip(log_theta, -3, 3))
+        return replace(self, hazard=hazard, scatter=scatter)
 
     @property
     def expected(self) -> Floats:
@@ -60,8 +66,12 @@ class Trials:
         """About log s, at s = 1."""
         return np.asarray(self.n * self.hazard**2 / np.expm1(self.hazard))
 
+    def model_error(self, tau: float) -> Floats:
+        """Its variance, in units of the binomial one."""
+        return (tau**2 + REPEAT_TAU**2 * self.copies) * self.information
+
     def dispersion(self, tau: float) -> Floats:
-        return self.scatter + tau**2 * self.information
+        return self.scatter + self.model_error(tau)
 
     def z(self, tau: float) -> Floats:
         """Positive for fewer losses than expected."""
@@ -82,12 +92,10 @@ def fit_baseline(totals: Floats, features: Floats, least_tau: float) -> Baseline
     ridge = np.diag([1.0, *[100.0] * (len(rows) - 1)])
     for _ in range(8):  # Fisher's scoring, with outliers weighted down
         trials = raw.centred(rows, Baseline(slopes, scatter, tau))
-        weights = (
-            1 / (1 + tau**2 * trials.information) / np.maximum(np.abs(trials.z(tau)) / 3, 1) ** 2
-        )
-        score = (
-            weights * (trials.losses - trials.expected) * trials.hazard / -np.expm1(-trials.hazard)
-        )
+        outlying = np.maximum(np.abs(trials.z(tau)) / 3, 1)
+        weights = 1 / (1 + trials.model_error(tau)) / outlying**2
+        residuals = trials.losses - trials.expected
+        score = weights * residuals * trials.hazard / -np.expm1(-trials.hazard)
         weights *= trials.information
         information = np.array([dot_rows(rows, row * weights) for row in rows])
         slopes += solve_positive(
@@ -114,14 +122,13 @@ def _fit_tau(trials: Trials, least: float) -> float:
     if np.sum(information >= 5) < _LEAST_CONTROLS:
         return _UNKNOWN_TAU
     best = information >= np.median(information[information >= 5])
-    plain, scatter = trials.z(0.0)[best], trials.scatter[best]
+    plain, scatter = trials.z(0.0)[best], trials.dispersion(0.0)[best]
     low, high = least, 2.0
     for _ in range(16):
         tau = np.sqrt(low * high)
         z = plain / np.sqrt(1 + tau**2 * information[best] / scatter)
-        low, high = (
-            (tau, high) if np.ptp(np.quantile(z, [0.05, 0.95])) > 2 * 1.644854 else (low, tau)
-        )
+        too_wide = np.ptp(np.quantile(z, [0.05, 0.95])) > 2 * 1.644854
+        low, high = (tau, high) if too_wide else (low, tau)
     return float(high)
 
 

@@ -1,5 +1,6 @@
 """The history in short stretches of one region, each with its local substitution rate."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from clustersel.alignment.stored import StoredAlignment
 from clustersel.jit import Bytes, Floats, Ints, inline_kernel, kernel, lean_kernel
 from clustersel.retention.history import History
 from clustersel.sequence.bases import STATE, UNKNOWN
-from clustersel.sequence.contexts import fill_contexts
+from clustersel.sequence.contexts import TRIPLETS, fill_contexts
 from clustersel.sequence.intervals import spread
 from clustersel.sequence.patterns import MAX_WIDTH
 
@@ -18,6 +19,10 @@ PRIOR = 5.0  # imagined substitutions at the average rate
 
 _LENGTH = 2560
 _MARGIN = FLANK + MAX_WIDTH
+
+# The contexts that local rates come from. CpGs decay at a pace of their own, which varies with
+# methylation, and an ancestor that is drawn with TG or CA may have had one.
+_STEADY = np.array([not re.search("CG|TG|CA", triplet) for triplet in TRIPLETS] + [False])
 
 
 class Stretch(NamedTuple):
@@ -47,7 +52,7 @@ def read_stretches(history: History, chances: Floats, part: slice) -> Iterator[S
     """The stretches of `part`, read one file of the stores at a time."""
     bounds, width = cut_stretches(history.alignment)[part], history.alignment.shard_width
     parents, rows = history.alignment.tree.parents, history.rows
-    anywhere = np.ascontiguousarray(chances[:, 0, :, 0], np.float32)
+    anywhere = np.ascontiguousarray(chances[:, 0, :, 0] * _STEADY, np.float32)
     held: dict[int, tuple[Bytes, Bytes]] = {}
     for low, start, stop, high in bounds.tolist():
         shards = range(low // width, (high - 1) // width + 1)
@@ -88,12 +93,8 @@ def _survey(bases: Bytes, parents: Ints, chances: Floats) -> tuple[Bytes, Floats
     contexts, done = np.empty_like(bases), np.zeros(len(parents), np.bool_)
     seen, due, looked_up = np.zeros(n, np.uint16), np.zeros(n, np.float32), np.empty(n, np.float32)
     for node in range(len(parents) - 1):
-        old, new, context, chance = (
-            bases[parents[node]],
-            bases[node],
-            contexts[parents[node]],
-            chances[node],
-        )
+        old, context = bases[parents[node]], contexts[parents[node]]
+        new, chance = bases[node], chances[node]
         if not done[parents[node]]:
             fill_contexts(old, context)
             done[parents[node]] = True
@@ -101,7 +102,7 @@ def _survey(bases: Bytes, parents: Ints, chances: Floats) -> tuple[Bytes, Floats
             looked_up[i] = chance[context[i]]
         for i in range(n):
             state = np.uint8(new[i] & STATE)
-            both = np.uint8(state | old[i]) < UNKNOWN
+            both = (state < UNKNOWN) & (looked_up[i] > 0)
             seen[i] += both & (state != old[i])
             due[i] += looked_up[i] * np.float32(both)
     observed, expected = np.zeros(n + 1), np.zeros(n + 1)

@@ -6,6 +6,7 @@ from clustersel.jit import Bytes, kernel, lean_kernel
 from clustersel.sequence.bases import STATE, UNKNOWN
 
 NO_CONTEXT = 100  # the base itself is unknown, or carries a flag
+TRIPLETS = [left + base + right for left in "ACGTN" for base in "ACGT" for right in "ACGTN"]
 
 
 @lean_kernel

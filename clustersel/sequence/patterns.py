@@ -4,7 +4,7 @@ A pattern gives each base at each position a whole-number cost, and holds the wo
 sum to its budget or less. An IUPAC string has the budget 0; a matrix has BUDGET.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,9 +18,9 @@ from clustersel.sequence.sequences import offsets_of
 IUPAC = "-ACMGRSVTWYHKDBN"  # a letter's index has one bit for each of A, C, G and T
 BUDGET = 63
 MAX_WIDTH = 64
+SPAN = 1 << 18  # bases that are searched at a time
 
 _SEED = 8  # positions
-_SPAN = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -116,12 +116,17 @@ def index_patterns(motifs: Sequence[Pattern], both_strands: bool = False) -> Ind
 def locate(bases: Bytes, index: Index) -> tuple[Ints, Ints]:
     """The starts, in order, and the motifs of the occurrences in a sequence of any length. One that
     fits both strands comes once."""
-    n_motifs, keys = index.motifs[-1] + 1, [np.empty(0, np.int64)]
-    for first in range(0, len(bases), _SPAN):
-        hits = find_hits(np.array(bases[first : first + _SPAN + MAX_WIDTH]), index).astype(np.int64)
-        hits = hits[hits[:, 0] < _SPAN]
-        keys.append(np.unique((first + hits[:, 0]) * n_motifs + index.motifs[hits[:, 1]]))
-    return np.divmod(np.concatenate(keys), n_motifs)
+    starts, motifs = np.hstack([np.empty((2, 0), np.int64), *locate_by_span(bases, index)])
+    return starts, motifs
+
+
+def locate_by_span(bases: Bytes, index: Index) -> Iterator[tuple[Ints, Ints]]:
+    n_motifs = index.motifs[-1] + 1
+    for first in range(0, len(bases), SPAN):
+        hits = find_hits(np.array(bases[first : first + SPAN + MAX_WIDTH]), index).astype(np.int64)
+        hits = hits[hits[:, 0] < SPAN]
+        keys = np.sort((first + hits[:, 0]) * n_motifs + index.motifs[hits[:, 1]])
+        yield np.divmod(keys[np.diff(keys, prepend=-1) > 0], n_motifs)
 
 
 @kernel

@@ -139,6 +139,7 @@ class Tally:
 
     PART = Variable("part", ("motif", "total"), np.float32, "scratch: the totals of one part")
     TOTALS = Variable("totals", ("half", "motif", "total"), np.float64, "by half of the regions")
+    COPIES = Variable("copies", ("motif",), np.float32, "share of pairs of occurrences")
     BASELINE = Variable("baseline", ("term",), np.float64, "the slopes of log θ, the scatter and τ")
     ESTIMATES = Variable("estimates", ("estimate", "motif"), np.float64, "s, P and so on")
 

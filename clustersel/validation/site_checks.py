@@ -9,7 +9,7 @@ from scipy import stats
 
 from clustersel.jit import Flags, Floats, Ints
 from clustersel.selection.pairs import Pairs
-from clustersel.sequence.contexts import NO_CONTEXT
+from clustersel.sequence.contexts import NO_CONTEXT, TRIPLETS
 from clustersel.sequence.intervals import off_line
 from clustersel.sequence.loci import Chromosomes, Loci
 from clustersel.validation.statistics import Tables, compare_groups
@@ -66,13 +66,8 @@ def check_tissues(selected: Flags, held: Flags, samples: Sequence[str]) -> Table
 
 def check_substitution_types(pairs: Pairs, substitutions: pd.DataFrame) -> Tables:
     """A rate is the substitutions of a type over the callable bases that it could start from."""
-    triplets = [a + b + c for a in "ACGTN" for b in "ACGT" for c in "ACGTN"]
-    bases = pd.DataFrame(
-        {
-            "context": triplets,
-            "bases": np.bincount(pairs.contexts, minlength=NO_CONTEXT)[:NO_CONTEXT],
-        }
-    )
+    counts = np.bincount(pairs.contexts, minlength=NO_CONTEXT)[:NO_CONTEXT]
+    bases = pd.DataFrame({"context": TRIPLETS, "bases": counts})
 
     def typed(table: pd.DataFrame) -> pd.DataFrame:
         context = table["context"].astype(str)

@@ -29,7 +29,8 @@ def totals(rows, parents, chances, width, motifs_of, chance_kept):
     observed, expected = np.zeros((2, n))
     for node, i in itertools.product(branches, range(n)):
         old, new = rows[parents[node]][i], rows[node][i] & 7
-        if max(old, new) < 4:
+        around = "".join("ACGTN"[code] for code in rows[parents[node]][max(i - 1, 0) : i + 2])
+        if max(old, new) < 4 and not any(pair in around for pair in ("CG", "TG", "CA")):
             observed[i] += old != new
             expected[i] += chances[node, 0, context(rows[parents[node]], i), 0]
 
@@ -52,3 +53,19 @@ def totals(rows, parents, chances, width, motifs_of, chance_kept):
             for motif in held(rows[node], start) - motifs_of(old):
                 found[motif][3] += 1
     return found
+
+
+def copy_shares(texts, k):
+    """Each word's occurrences with whole flanks, and the share of their pairs that are copies."""
+    flanks = defaultdict(list)
+    for text in texts:
+        for at in range(40, len(text) - k - 39):
+            flanks[text[at : at + k]].append((text[at - 40 : at - 8], text[at + k + 8 :][:32]))
+
+    def are_copies(one, other):
+        return any(sum(map(str.__eq__, a, b)) >= 22 for a, b in zip(one, other, strict=True))
+
+    return {
+        word: (len(found), np.mean([are_copies(*p) for p in itertools.combinations(found, 2)] or 0))
+        for word, found in flanks.items()
+    }
