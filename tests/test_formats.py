@@ -1,9 +1,11 @@
 """The readers, on files as people save them and on files that are wrong."""
 
 import bz2
+import dataclasses
 import gzip
 import io
 import lzma
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -14,12 +16,21 @@ from twins.gkm import all_kmers
 
 from clustersel import InputError
 from clustersel.formats import fasta
+from clustersel.formats.axt import read_axt
+from clustersel.formats.bed import read_bed
+from clustersel.formats.chain import read_chains
 from clustersel.formats.fasta import read_fasta
+from clustersel.formats.gene_tables import read_expression, read_gene_sets
+from clustersel.formats.genes import read_promoters
 from clustersel.formats.maf import read_maf
+from clustersel.formats.motifs import read_motifs
 from clustersel.formats.newick import format_newick, parse_newick, read_tree
+from clustersel.formats.settings_file import read_settings
 from clustersel.formats.table import format_table
+from clustersel.formats.vcf import read_snps
 from clustersel.formats.weight_table import format_weights, read_weights
 from clustersel.gkm.files import read_model
+from clustersel.gkm.folds import read_folds
 from clustersel.simulate.sites import motif_weights
 
 MAF = """##maf version=1
@@ -49,6 +60,21 @@ SV
 1 ACGTTGCA
 -0.5 GGGGCATA
 """
+BED = "chr1 5 9 p 2.5 +\nchr2 10 30 q 3 -\n"
+GTF = """chr1 x exon 151 200 . + . gene_id=g;transcript_id=t1
+chr1 x mRNA 301 400 . - . ID=t2
+"""
+AXT = "0 chr1 3 6 chr2 11 13 - 70\nACGT\nAC-T\n\n1 chr1 9 9 chr2 1 1 + 5\nA\nC\n"
+CHAIN = "chain 90 chr1 100 + 10 25 chr2 80 - 0 14 1\n5 2 1\n8\n"
+JASPAR = ">m one\nA [ 1 2 ]\nC [ 0 2 ]\nG [ 9 2 ]\nT [ 1 4 ]\n"
+MEME = "MEME version 4\nMOTIF m\nletter-probability matrix: w= 2\n1 0 0 0\n0 0.5 0.5 0\n"
+TRANSFAC = "AC M1\nP0 A C G T\n01 1 2 3 4 T\n02 5 0 0 0 A\nXX\n//\n"
+VCF = """##fileformat=VCFv4.2
+#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT x y
+1 10 . A G . PASS AF=0.3 GT 0/0 0|1
+1 40 . AC GC,A . . . GT:DP 1/0:5 ./.:0
+"""
+EXPRESSION = "gene x y z\nNA 1 2.5 3\nnan 4 5 6\n"
 WEIGHTS = "".join(
     format_weights(
         motif_weights("ACG") + np.float32(0.001) * motif_weights("AAA"), both_strands=True
@@ -74,7 +100,31 @@ def fasta_records(path):
     return sequences.names, sequences.offsets.tolist(), sequences.bases.tolist()
 
 
+def plain(value):
+    """Dataclasses and arrays as lists, without the file's name and line numbers."""
+    if dataclasses.is_dataclass(value):
+        value = {k: v for k, v in vars(value).items() if k not in ("path", "line", "lines")}
+    if isinstance(value, dict):
+        value = list(value.items())
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return list(map(plain, value)) if isinstance(value, list | tuple | Iterator) else value
+
+
 READERS = {
+    "bed": (BED, lambda path: plain(read_bed(path))),
+    "gtf": (GTF, lambda path: plain(read_promoters(path, 10))),
+    "genes": (BED, lambda path: plain(read_promoters(path, 10))),
+    "axt": (AXT, lambda path: plain(read_axt(path, "a", "b"))),
+    "chain": (CHAIN, lambda path: plain(read_chains(path))),
+    "strings": ("ap1 TGASTCA\nCGGN{3}CCG\n", lambda path: plain(read_motifs(path))),
+    "jaspar": (JASPAR, lambda path: plain(read_motifs(path))),
+    "meme": (MEME, lambda path: plain(read_motifs(path))),
+    "transfac": (TRANSFAC, lambda path: plain(read_motifs(path))),
+    "vcf": (VCF, lambda path: plain(read_snps(path, lambda *_: True, None, 0.1))),
+    "expression": (EXPRESSION, lambda path: read_expression(path).to_dict("split")),
+    "gmt": ("set\tabout\ta\tb\nnext\t\tc\n", read_gene_sets),
+    "folds": ("a 1\nb 2\n", lambda path: plain(read_folds(path, ["a", "b"]))),
     "maf": (MAF, maf_rows),
     "fasta": (FASTA, fasta_records),
     "newick": (NEWICK, lambda path: format_newick(read_tree(path))),
@@ -125,7 +175,7 @@ def test_a_spoiled_file_is_refused_by_name(write, reader, spoiling):
 def test_an_edited_file_is_read_or_refused_but_never_crashes(write, reader, choices):
     text, read = READERS[reader]
     at = choices.draw(st.integers(0, len(text)))
-    edit = choices.draw(st.text("as >(),:;'[]-.09eAN\n\r\0é", max_size=3))
+    edit = choices.draw(st.text("as >(),:;'\"#=\t[]-.09eAN\n\r\0é", max_size=3))
     path = write("edited", text[:at] + edit + text[at + choices.draw(st.integers(0, 4)) :])
     refusal = "edited"
     try:
@@ -159,6 +209,18 @@ def test_an_edited_file_is_read_or_refused_but_never_crashes(write, reader, choi
         ("model", "rho 0.1\n", "", 'no "rho" line'),
         ("model", "total_sv 2", "total_sv 3", "holds 2 support vectors.*promises 3"),
         ("model", "-0.5 G", "nan G", "line 13"),
+        ("bed", "chr1 5 9 p 2.5 +", "chr1;5;9;p;2,5;+", 'line 1: the score "2,5"'),
+        ("bed", "chr1 5", ",chrom,start,end\n1,22,5,9\n#", "line 2 has one more column"),
+        ("bed", "chr1", "seqnames start end width\nchr1", '"width" where BED has the name'),
+        ("bed", " 30", " 3E+01", 'line 2: expected a start and an end.*"3E\\+01"'),
+        ("gtf", "151", "0", "line 1: the start is 0"),
+        ("axt", " 70", " 1e99", "line 1: expected an axt summary"),
+        ("axt", "AC-T", "ACT", "line 1: two texts of one length"),
+        ("chain", "\n8", "\n9", "line 1: .*do not add up"),
+        ("vcf", "#CHROM", "##CHROM", "line 3: expected the #CHROM line"),
+        ("vcf", "1 40", "1 -40", "line 4: expected a VCF record"),
+        ("expression", "2.5", "2,5", 'line 2, gene "NA": expected 3 levels.*"1 2,5 3"'),
+        ("expression", " 6", "", 'line 3, gene "nan": expected 3 levels'),
         ("weights", "AAC\t", "AAA\t", 'line 1: "AAA" comes again'),
         ("weights", "AAC\t", "AANC\t", 'line 2: "AANC" has 4 letters'),
         ("weights", "AAC\t", "ANC\t", 'line 2: "ANC" is not made of'),
@@ -193,11 +255,63 @@ def test_fasta_blocks_may_end_anywhere():
             return super().read(size)
 
     for size in range(1, 12):  # noqa: B007
-        assert list(fasta._split_records(Trickle("a\nAC\n\n>b\n>c\nG\n"))) == [
+        assert list(fasta._split_records(Trickle("a\nAC\n\n>b\n>c\nG\n"), 99)) == [
             "a\nAC\n",
             "b",
             "c\nG",
         ]
+
+
+def test_a_quoted_name_may_hold_the_separator(write):
+    loci = read_bed(write("p.csv", 'chr1,5,9,"a, b",0,-\n')).loci
+    assert (loci.names.tolist(), loci.minus.tolist()) == (["a, b"], [True])
+
+
+def test_genes_without_an_id_or_with_one_id_all_count(write):
+    lines = (f"{c} x gene 11 20 . + . {tag}\n" for tag in ("ID=g", ".") for c in "XY")
+    assert read_promoters(write("g", lines), 5).names.tolist() == ["g", "g", "line3", "line4"]
+
+
+def test_a_padded_snp_counts_and_a_frequency_at_the_threshold_does(write):
+    found = read_snps(write("v", VCF.replace("0.3", "0.1")), lambda *_: True, None, 0.1)
+    assert found.snps.starts.tolist() == [9, 39]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: "#1.2\n2\t3\n" + text,
+        lambda text: text.removeprefix("gene "),
+        lambda text: text.replace("x y z", "0 2 4"),
+        lambda text: (
+            text.replace("gene", "gene entrez").replace("NA", "NA 7").replace("n 4", "n 8 4")
+        ),
+        lambda text: text + "NA 7 7 7\n",
+    ],
+)
+def test_expression_from_gtex_r_and_biomart(write, change):
+    table = read_expression(write("saved", change(EXPRESSION)))
+    assert table.loc[["NA", "nan"]].to_numpy().tolist() == [[1, 2.5, 3], [4, 5, 6]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("max_draws: 1\nmax-draws: 2\n", 'line 2 gives "max-draws" again'),
+        ("output: 2027-13-45\n", "month must be"),
+        ("k: [\n", "at line 2"),
+        ("k: " + "[" * 5000, "recursion"),
+    ],
+    ids=["twice", "date", "open", "deep"],
+)
+def test_bad_settings_are_named(write, text, message):
+    with pytest.raises(InputError, match=f"run.yaml is not valid YAML: .*{message}"):
+        read_settings(write("run.yaml", text))
+
+
+def test_settings_keep_what_yaml_would_read_in_another_base(write):
+    found = read_settings(write("run.yaml", "\ufeffwalltime: 1:30:00\r\nseed: 010\r\nk: 8"))
+    assert found == {"walltime": "1:30:00", "seed": "010", "k": 8}
 
 
 def test_newick_takes_quotes_comments_and_support_values():

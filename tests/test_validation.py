@@ -220,7 +220,7 @@ def test_bad_evidence_is_named(write):
         read_snps(write("v.vcf", VCF), lambda *_: True, ["z"], 0)
     with pytest.raises(InputError, match=r"v.vcf line 8: expected a VCF record"):
         read_snps(write("v.vcf", VCF + "1\t60\n"), lambda *_: True, None, 0)
-    with pytest.raises(InputError, match=r'e.csv, gene "b": "-1" is not an expression level'):
+    with pytest.raises(InputError, match=r'e.csv line 3, gene "b": expected 3 levels.*"1 -1 3"'):
         read_expression(write("e.csv", "gene,x,y,z\na,1,2,3\nb,1,-1,3\n"))
 
 

@@ -11,7 +11,7 @@ from clustersel.engine.hold import driver_of
 from clustersel.engine.jobs import DASHBOARD, BatchJob, log_of, recorded_jobs
 from clustersel.engine.receipts import CHECKPOINTS, Receipts, write_json
 from clustersel.errors import InputError
-from clustersel.store.provenance import FORMAT_VERSION, Fingerprint
+from clustersel.store.provenance import FORMAT_VERSION, Fingerprint, fingerprint
 
 RECORD = Path(CHECKPOINTS, "run.json")
 
@@ -52,6 +52,17 @@ class Record:
             name: [file["path"] for file in files] if isinstance(files, list) else files["path"]
             for name, files in self.inputs.items()
         }
+
+    def unchanged_input(self, name: str) -> Path | None:
+        """An input of one file, for a query that must read what the run read."""
+        for file in self._files(name):
+            if fingerprint(Path(file["path"])) != file:
+                raise InputError(
+                    f"{file['path']} has changed since the run read it. Put it back as it was, or "
+                    "start another run."
+                )
+            return Path(file["path"])
+        return None
 
     def changes_from(self, earlier: "Record") -> list[str]:
         """How this request differs. Inputs are compared by content, so they are free to move."""

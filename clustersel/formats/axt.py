@@ -3,39 +3,24 @@
 from collections.abc import Iterator
 
 from clustersel.errors import InputError, quote
-from clustersel.formats.blocks import MAX_BLOCK_BYTES, Block, Row
-from clustersel.formats.files import PathLike, read_lines
+from clustersel.formats.blocks import MAX_BLOCK_BYTES, Block, Row, parse_score
+from clustersel.formats.files import Line, PathLike, read_lines
 from clustersel.sequence.intervals import MAX_POSITION
 
 
 def read_axt(path: PathLike, target: str, query: str) -> Iterator[Block]:
     """The file names no species, so the caller does. It counts from 1, and gives no sizes."""
-    lines = read_lines(path, MAX_BLOCK_BYTES)
+    lines, line = read_lines(path, MAX_BLOCK_BYTES), 0
     for line, summary in lines:
-        texts = [next(lines, (line, "")) for _ in range(2)]
+        upper, lower = (next(lines, (line, "")) for _ in range(2))
         try:
-            _, *fields, strand, score = summary.split()
-            sides = zip(
-                (target, query), (fields[:3], fields[3:]), ("+", strand), texts, strict=True
-            )
+            _, *places, strand, score = summary.split()
             rows = [
-                Row(
-                    at,
-                    f"{species}.{chrom}",
-                    int(a) - 1,
-                    int(b) - int(a) + 1,
-                    sign == "-",
-                    MAX_POSITION,
-                    text,
-                )
-                for species, (chrom, a, b), sign, (at, text) in sides
+                _row(target, places[:3], "+", upper),
+                _row(query, places[3:], strand, lower),
             ]
-            if strand not in ("+", "-") or not all(
-                0 <= r.start <= r.start + r.length < r.source_size for r in rows
-            ):
-                raise ValueError(summary)
-            block = Block(round(float(score)), rows)
-        except (ValueError, OverflowError):
+            block = Block(parse_score(score), rows)
+        except ValueError:
             raise InputError(
                 f"{path} line {line}: expected an axt summary of nine fields, found "
                 f"{quote(summary)}. Mend the line."
@@ -46,3 +31,14 @@ def read_axt(path: PathLike, target: str, query: str) -> Iterator[Block]:
                 "file again if it was cut short."
             )
         yield block
+    if not line:
+        raise InputError(f"{path} holds no aligned blocks. Give an axt file.")
+
+
+def _row(species: str, place: list[str], strand: str, text: Line) -> Row:
+    chrom, first, last = place
+    start, end = int(first) - 1, int(last)
+    if strand not in ("+", "-") or not 0 <= start <= end < MAX_POSITION:
+        raise ValueError(place)
+    source = f"{species}.{chrom}"
+    return Row(text[0], source, start, end - start, strand == "-", MAX_POSITION, text[1])

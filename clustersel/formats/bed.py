@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from clustersel.errors import InputError, quote
-from clustersel.formats.files import PathLike, read_rows
+from clustersel.formats.files import PathLike
+from clustersel.formats.rows import is_track_line, read_rows
 from clustersel.jit import Floats, Ints
 from clustersel.sequence.intervals import MAX_POSITION
 from clustersel.sequence.loci import Loci
@@ -22,12 +23,16 @@ class Bed:
 
 def read_bed(path: PathLike) -> Bed:
     records: list[tuple[object, ...]] = []
+    header: list[str] = []
     for line, fields in read_rows(path):
-        if fields[0].split(" ")[0] in ("track", "browser"):
+        if is_track_line(fields):
             continue
         chrom, start, end, name, _, strand = (*fields, "", "", "", "", "")[:6]
         if not records and start[:1].isalpha() and end[:1].isalpha():
-            continue  # a header
+            header = fields
+            continue
+        if header and not records:
+            _require_bed_columns(path, line, header, fields)
         first, last = parse_span(path, line, start, end)
         name = name if name not in ("", ".") else f"{chrom}:{first}-{last}"
         signal_here = _signal(path, line, fields, first, last)
@@ -36,6 +41,20 @@ def read_bed(path: PathLike) -> Bed:
         raise InputError(f"{path} holds no interval. Give a BED, narrowPeak or broadPeak file.")
     *loci, signal, lines = zip(*records, strict=True)
     return Bed(path, Loci.of(*loci), np.array(signal), np.array(lines))
+
+
+def _require_bed_columns(path: PathLike, line: int, header: list[str], fields: list[str]) -> None:
+    """Other tables of intervals would be read wrongly, and only their headers tell."""
+    if len(fields) == len(header) + 1 and all(map(str.isdecimal, fields[2:4])):
+        raise InputError(
+            f"{path} line {line} has one more column than the header. If the first numbers the "
+            "rows, save the table without it."
+        )
+    if "".join(header[3:4]).lower() in ("width", "length"):
+        raise InputError(
+            f"{path} has {quote(header[3])} where BED has the name, as tables from R and MACS do, "
+            "which count from 1. Export BED, or give the narrowPeak file."
+        )
 
 
 def parse_span(path: PathLike, line: int, start: str, end: str) -> tuple[int, int]:

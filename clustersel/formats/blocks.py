@@ -62,6 +62,12 @@ class Block:
     rows: list[Row]
 
 
+def parse_score(text: str) -> int:
+    if not abs(score := float(text)) < 2**62:
+        raise ValueError(text)
+    return round(score)
+
+
 def batch_blocks(path: PathLike, blocks: Iterable[Block]) -> Iterator[Batch]:
     """Batches of the blocks of a format that is read in Python."""
     blocks = iter(blocks)

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from clustersel.errors import InputError, quote
+from clustersel.formats.blocks import parse_score
 from clustersel.formats.files import PathLike, read_lines
 from clustersel.jit import Ints
 from clustersel.sequence.intervals import MAX_POSITION
+from clustersel.sequence.sequences import offsets_of
 
 
 @dataclass(frozen=True)
@@ -56,18 +58,23 @@ def read_chains(path: PathLike) -> Iterator[Chain]:
 def _build(path: PathLike, line: int, header: list[str], numbers: list[str]) -> Chain:
     try:
         blocks = np.array(numbers, np.int64).reshape(-1, 3)
-        sides = []
-        for (chrom, size, strand, start, end), gaps in zip(
-            (header[2:7], header[7:12]), blocks.T[1:], strict=True
-        ):
-            edges = int(start) + np.cumsum(np.concatenate([[0], blocks[:, 0] + gaps]))
-            fits = 0 <= int(start) <= edges[-1] == int(end) <= int(size) <= MAX_POSITION
-            if not fits or strand not in ("+", "-") or blocks.min() < 0:
-                raise ValueError(chrom)
-            sides.append(Side(chrom, int(size), strand == "-", edges[:-1]))
-        return Chain(line, round(float(header[1])), sides[0], sides[1], blocks[:, 0])
+        if not 0 <= blocks.min() <= blocks.max() <= MAX_POSITION:
+            raise ValueError(line)
+        lengths, target_gaps, query_gaps = blocks.T
+        target = _side(header[2:7], lengths + target_gaps)
+        query = _side(header[7:12], lengths + query_gaps)
+        return Chain(line, parse_score(header[1]), target, query, lengths)
     except (ValueError, OverflowError):
         raise InputError(
             f"{path} line {line}: this chain's numbers are malformed, or its blocks do not add up "
             "to its ends. Copy the file again."
         ) from None
+
+
+def _side(fields: list[str], steps: Ints) -> Side:
+    chrom, size, strand, start, end = fields
+    edges = int(start) + offsets_of(steps)
+    fits = 0 <= int(start) <= edges[-1] == int(end) <= int(size) <= MAX_POSITION
+    if not fits or strand not in ("+", "-"):
+        raise ValueError(fields)
+    return Side(chrom, int(size), strand == "-", edges[:-1])

@@ -6,20 +6,24 @@ from typing import TextIO
 import numpy as np
 
 from clustersel.errors import InputError, quote
-from clustersel.formats.files import PathLike, open_text
+from clustersel.formats.files import MAX_LINE, PathLike, open_text
 from clustersel.jit import Bytes
 from clustersel.sequence.bases import INVALID, decode, encode
 from clustersel.sequence.sequences import Sequences
+
+MAX_SITE = 1_000_000  # bases
+MAX_CHROMOSOME = 1 << 32
 
 _BLANKS = str.maketrans("", "", " \t\n")
 
 
 def read_fasta(path: PathLike) -> Sequences:
-    names, rows = zip(*fasta_records(path), strict=True)
+    """Of binding sites, or other sequences as short."""
+    names, rows = zip(*fasta_records(path, MAX_SITE), strict=True)
     return Sequences.join(names, rows)
 
 
-def fasta_records(path: PathLike) -> Iterator[tuple[str, Bytes]]:
+def fasta_records(path: PathLike, limit: int = MAX_CHROMOSOME) -> Iterator[tuple[str, Bytes]]:
     """The first word of each header and the record's base codes, one record at a time."""
     with open_text(path) as text:
         line = 1
@@ -28,15 +32,22 @@ def fasta_records(path: PathLike) -> Iterator[tuple[str, Bytes]]:
         if first != ">":
             problem = f"line {line}: expected a header" if first else "has no header"
             raise InputError(f'{path} {problem} such as ">name". Give a FASTA file.')
-        for record in _split_records(text):
-            yield _parse_record(record, path, line)
+        for record in _split_records(text, 2 * limit + MAX_LINE):
+            name, bases = _parse_record(record, path, line)
+            if len(bases) > limit or len(record) > 2 * limit + MAX_LINE:
+                raise InputError(
+                    f"{path} line {line}: record {quote(name)} is over {limit:,} bases, the limit "
+                    "here. Check that this is the right file."
+                )
+            yield name, bases
             line += record.count("\n") + 1
 
 
-def _split_records(text: TextIO) -> Iterator[str]:
+def _split_records(text: TextIO, longest: int) -> Iterator[str]:
+    """It stops within a record that has too many characters."""
     parts: list[str] = []
     held = ""  # a block's last line end, which a ">" may follow
-    while block := text.read(1 << 22):
+    while sum(map(len, parts)) <= longest and (block := text.read(1 << 22)):
         block = held + block
         held = "\n" if block.endswith("\n") else ""
         head, *others = block.removesuffix(held).split("\n>")

@@ -3,7 +3,6 @@
 import filecmp
 import lzma
 import os
-import re
 import uuid
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -18,10 +17,11 @@ from clustersel.errors import InputError
 
 PathLike = str | os.PathLike[str]
 Fields = TypeVar("Fields")
+Line = tuple[int, str]  # the number and stripped text of one that is neither blank nor a comment
 
 MAX_LINE = 1 << 20  # characters in a line of a table
+MAX_WHOLE = 1 << 24  # in a file that is read at once
 _READ_ERRORS: Any = (OSError, EOFError, IsalError, zlib.error, lzma.LZMAError)
-_TABS, _SEPARATOR = re.compile(r" *\t *"), re.compile(r" *[,;] *| +")
 
 
 def as_paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
@@ -66,8 +66,18 @@ def open_bytes(path: PathLike) -> Iterator[BinaryIO]:
         yield stream
 
 
-def read_lines(path: PathLike, limit: int = MAX_LINE) -> Iterator[tuple[int, str]]:
-    """The number and the stripped text of each line that is neither blank nor a # comment."""
+def read_whole(path: PathLike, what: str, limit: int = MAX_WHOLE) -> str:
+    with open_text(path) as stream:
+        text = stream.read(limit + 1)
+    if len(text) > limit:
+        raise InputError(
+            f"{path} is over {limit:,} characters, the limit for {what}. Check that this is the "
+            "right file."
+        )
+    return text
+
+
+def read_lines(path: PathLike, limit: int = MAX_LINE, comment: str = "#") -> Iterator[Line]:
     with open_text(path) as text:
         for number, line in enumerate(iter(lambda: text.readline(limit), ""), 1):
             if len(line) == limit:
@@ -75,15 +85,8 @@ def read_lines(path: PathLike, limit: int = MAX_LINE) -> Iterator[tuple[int, str
                     f"{path} line {number}: longer than the limit of {limit:,} characters. "
                     "Check that this is the right file."
                 )
-            if (line := line.strip()) and line[0] != "#":
+            if (line := line.strip()) and not line.startswith(comment):
                 yield number, line
-
-
-def read_rows(path: PathLike) -> Iterator[tuple[int, list[str]]]:
-    """The number and the fields of each line of a table. A line with tabs is split at them."""
-    for number, line in read_lines(path):
-        if line := line.replace('"', "").strip(",; \t"):
-            yield number, (_TABS if "\t" in line else _SEPARATOR).split(line)
 
 
 @contextmanager

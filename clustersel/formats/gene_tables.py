@@ -1,39 +1,66 @@
 """Tables about genes: expression, gene sets (GMT), and pairs of names."""
 
-import csv
+import logging
+import re
+import statistics
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
 
-from clustersel.errors import InputError, quote
-from clustersel.formats.files import PathLike, open_text, read_lines, read_rows
+from clustersel.errors import InputError, examples, quote
+from clustersel.formats.files import PathLike, read_lines
+from clustersel.formats.rows import read_rows
+
+log = logging.getLogger("clustersel")
+
+_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?", re.IGNORECASE)
+_ID_HEADING = re.compile(r"entrez.*|(.*[^a-z]|gene)?id", re.IGNORECASE)
 
 
 def read_expression(path: PathLike) -> pd.DataFrame:
     """A header, then a row for each gene: its names, then its levels. Each name indexes the row."""
-    with open_text(path) as text:
-        try:
-            table = pd.read_csv(text, sep=None, engine="python", comment="#").dropna(how="all")
-        except (ValueError, csv.Error) as error:
-            raise InputError(f"{path} is not a table: {str(error).strip()}. Mend it.") from None
-    table = table.dropna(how="all", axis="columns")
-    if not isinstance(table.index, pd.RangeIndex) and table.index.dtype.kind not in "iu":
-        table = table.reset_index()  # R leaves the first column without a heading
-    numbers = table.apply(pd.to_numeric, errors="coerce")
-    n_names = max(int(np.argmax([*(numbers.notna().mean() > 0.5), True])), 1)
-    levels = numbers.iloc[:, n_names:]
-    if levels.shape[1] < 3:
+    rows = read_rows(path)
+    first = list(islice(rows, 100))
+    if first and len(first[0][1]) == 2:  # GCT's numbers of rows and columns
+        del first[0]
+    n_names, width = _count_columns([fields for _, fields in first])
+    if width - n_names < 3:
         raise InputError(
             f"{path} needs a header, then on each row a gene's names and three levels or more."
         )
-    for row, column in np.argwhere(~(np.isfinite(levels) & (levels >= 0)).to_numpy())[:1]:
-        raise InputError(
-            f"{path}, gene {quote(str(table.iloc[row, 0]))}: "
-            f"{quote(str(table.iloc[row, n_names + column]))} is not an expression level. Give "
-            "numbers from 0 up, such as TPM, without logarithms."
-        )
-    named = pd.concat([levels.set_axis(table.iloc[:, i].astype(str)) for i in range(n_names)])
-    return named[~named.index.duplicated()]
+    names, levels = [], []
+    for line, fields in chain(first[1:], rows):
+        try:
+            levels.append(np.array(fields[n_names:], float))
+            if len(fields) != width or not 0 <= levels[-1].min() <= levels[-1].max() < np.inf:
+                raise ValueError(line)
+        except ValueError:
+            raise InputError(
+                f"{path} line {line}, gene {quote(fields[0])}: expected {width - n_names} levels, "
+                f"and found {quote(' '.join(fields[n_names:]))}. Give numbers from 0 up, such as "
+                "TPM, with a point for decimals and without logarithms."
+            ) from None
+        names.append(fields[:n_names])
+    table = pd.DataFrame(np.tile(levels, (n_names, 1)), np.array(names, object).T.ravel())
+    again = table.index.duplicated()
+    if repeated := table.index[: len(names)][again[: len(names)]].tolist():
+        message = "%s: %d rows repeat a name, whose first row is used: %s"
+        log.warning(message, path, len(repeated), examples(repeated))
+    return table[~again]
+
+
+def _count_columns(rows: list[list[str]]) -> tuple[int, int]:
+    """Of names, and of all, from the header and the first rows. R gives the first no heading."""
+    if len(rows) < 2:
+        return 0, 0
+    header, *genes = rows
+    width = statistics.mode(map(len, genes))
+    columns = zip(*(fields for fields in genes if len(fields) == width), strict=True)
+    numeric = [np.mean([bool(_NUMBER.fullmatch(x)) for x in column]) > 0.5 for column in columns]
+    headings = [""] * (width - len(header)) + header
+    is_level = [a and not _ID_HEADING.fullmatch(b) for a, b in zip(numeric, headings, strict=False)]
+    return [*is_level, True].index(True, 1), width
 
 
 def read_gene_sets(path: PathLike) -> dict[str, list[str]]:
@@ -46,6 +73,8 @@ def read_gene_sets(path: PathLike) -> dict[str, list[str]]:
                 "between."
             )
         sets[f"{name} ({line})" if name in sets else name] = list(filter(None, fields[1:]))
+    if not sets:
+        raise InputError(f"{path} holds no gene sets. Give a GMT file.")
     return sets
 
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from clustersel.errors import InputError, quote
 from clustersel.formats.bed import parse_span
-from clustersel.formats.files import PathLike, read_lines, read_rows
+from clustersel.formats.files import PathLike, read_lines
+from clustersel.formats.rows import Row, is_track_line, read_rows
 from clustersel.sequence.loci import Loci
 
-Row = tuple[int, list[str]]
 Transcript = tuple[str, int, int, str, str, int]  # chromosome, start, end, name, strand, line
 
 _PARTS = {"exon", "CDS", "five_prime_UTR", "5UTR", "five_prime_utr"}
@@ -38,10 +38,8 @@ def read_promoters(path: PathLike, upstream: int) -> Loci:
             )
     chroms, starts, ends, names, strands, _ = map(np.array, zip(*transcripts, strict=True))
     minus = strands == "-"
-    firsts = np.where(minus, ends, np.maximum(starts - upstream, 0))
-    return Loci.of(
-        chroms.tolist(), firsts, np.where(minus, ends + upstream, starts), names.tolist(), minus
-    )
+    bounds = np.where(minus, [ends, ends + upstream], [np.maximum(starts - upstream, 0), starts])
+    return Loci.of(chroms.tolist(), bounds[0], bounds[1], names.tolist(), minus)
 
 
 def _split_gff(path: PathLike) -> Iterator[Row]:
@@ -55,7 +53,7 @@ def _rows(rows: Iterable[Row]) -> Iterator[Row]:
         if fields[0].startswith(">"):
             return
         is_header = number < 2 and not re.search(r"\d\b", " ".join(fields))
-        if fields[0].split(" ")[0] not in ("track", "browser") and not is_header:
+        if not is_track_line(fields) and not is_header:
             yield line, fields
 
 
@@ -75,7 +73,8 @@ def _table(path: PathLike, rows: Iterable[Row]) -> Iterator[Transcript]:
 def _gff(path: PathLike, rows: Iterable[Row]) -> list[Transcript]:
     """A transcript spans its own line and its parts. A gene counts only if it has no transcript."""
     spans: dict[tuple[str, str, str], Transcript] = {}
-    genes, has_children = {}, set()
+    genes: list[tuple[str | None, Transcript]] = []
+    has_children: set[str | None] = set()
     for line, fields in rows:
         if len(fields) < 9:
             raise InputError(f"{path} line {line}: a GTF or GFF line has nine fields. Mend it.")
@@ -84,17 +83,16 @@ def _gff(path: PathLike, rows: Iterable[Row]) -> list[Transcript]:
         if not (is_gene or kind in _PARTS or kind.endswith(("RNA", "transcript"))):
             continue
         first, last = parse_span(path, line, start, end)
+        if first == 0:
+            raise InputError(f"{path} line {line}: the start is 0, but GTF and GFF count from 1.")
         tags = {key: value.strip('" ') for key, value in _ATTRIBUTE.findall(text)}
         own = tags.get("ID") or tags.get("gene_id") or tags.get("name")
         if is_gene:
-            genes[own] = chrom, first - 1, last, _clean(own or f"line{line}"), strand, line
+            name = _clean(own or f"line{line}")
+            genes.append((own, (chrom, first - 1, last, name, strand, line)))
             continue
-        has_children.update([tags.get("gene_id"), *tags.get("Parent", "").split(",")])
-        owners = (
-            (tags.get("Parent") if kind in _PARTS else tags.get("ID"))
-            or tags.get("transcript_id")
-            or own
-        )
+        has_children.update(filter(None, [tags.get("gene_id"), *tags.get("Parent", "").split(",")]))
+        owners = tags.get("Parent" if kind in _PARTS else "ID") or tags.get("transcript_id") or own
         if not owners:
             raise InputError(
                 f"{path} line {line}: this {kind} has no transcript_id, Parent or ID. Add one."
@@ -102,7 +100,7 @@ def _gff(path: PathLike, rows: Iterable[Row]) -> list[Transcript]:
         for name in map(_clean, owners.split(",")):
             _, a, b, *_ = spans.get((chrom, strand, name), (chrom, first - 1, last))
             spans[chrom, strand, name] = chrom, min(a, first - 1), max(b, last), name, strand, line
-    return [*spans.values(), *(gene for name, gene in genes.items() if name not in has_children)]
+    return [*spans.values(), *(gene for own, gene in genes if own not in has_children)]
 
 
 def _clean(identifier: str) -> str:

@@ -14,7 +14,8 @@ from clustersel.sequence.intervals import chrom_key
 
 def read_chromosomes(path: PathLike) -> Iterator[tuple[str, Bytes]]:
     seen: dict[str, str] = {}
-    for name, bases in (_twobit_records if Path(path).suffix == ".2bit" else fasta_records)(path):
+    is_2bit = Path(path).suffix.lower() == ".2bit"
+    for name, bases in _twobit_records(path) if is_2bit else fasta_records(path):
         if chrom_key(name) in seen:
             raise InputError(
                 f"{path}: {quote(seen[chrom_key(name)])} and {quote(name)} name the same "

@@ -3,17 +3,19 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 
 from clustersel.errors import InputError, quote
-from clustersel.formats.files import PathLike, read_lines
+from clustersel.formats.files import Line, PathLike, read_lines
 from clustersel.jit import Floats
 from clustersel.sequence.patterns import IUPAC, MAX_WIDTH, Pattern
 
 MAX_MOTIFS = 20_000
+_MAX_CHARACTERS = 1 << 26  # where a line counts for 32 at least
 
-Lines = list[tuple[int, str]]
+Lines = list[Line]
 
 
 @dataclass
@@ -35,7 +37,11 @@ def read_patterns(path: PathLike, threshold: float) -> list[Pattern]:
 
 def read_motifs(path: PathLike) -> dict[str, Floats | str]:
     """Each motif's name, and its IUPAC letters or its counts by position and base."""
-    lines = list(read_lines(path))
+    lines, size = [], 0
+    for line, text in read_lines(path):
+        lines.append((line, text))
+        if (size := size + max(len(text), 32)) > _MAX_CHARACTERS:
+            raise InputError(f"{path} is too large for {MAX_MOTIFS:,} motifs, the limit. Split it.")
     words = {text.split()[0] for _, text in lines}
     if "MOTIF" in words:
         found = [_counts(path, matrix) for matrix in _meme(path, lines)]
@@ -44,7 +50,10 @@ def read_motifs(path: PathLike) -> dict[str, Floats | str]:
     elif len(lines) > 1 and lines[0][1][0] == ">" and re.search(r"\d", lines[1][1]):
         found = [_counts(path, matrix, by_base=True) for matrix in _jaspar(path, lines)]
     else:
-        found = list(_strings(path, lines))
+        found = list(islice(_strings(path, lines), MAX_MOTIFS + 1))
+    if not 0 < len(found) <= MAX_MOTIFS:
+        count = "too many" if found else "no"
+        raise InputError(f"{path} holds {count} motifs. Give from 1 to {MAX_MOTIFS:,}.")
     motifs: dict[str, Floats | str] = {}
     for line, name, motif in found:
         if name in motifs:
@@ -56,8 +65,6 @@ def read_motifs(path: PathLike) -> dict[str, Floats | str]:
                 f"{path} line {line}: {quote(name)} is over {MAX_WIDTH} bases, the limit."
             )
         motifs[name] = motif
-    if not 0 < len(motifs) <= MAX_MOTIFS:
-        raise InputError(f"{path} holds {len(motifs):,} motifs. Give from 1 to {MAX_MOTIFS:,}.")
     return motifs
 
 

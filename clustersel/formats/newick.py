@@ -3,15 +3,16 @@
 import math
 import re
 from collections import Counter
+from itertools import islice
 
 import numpy as np
 
 from clustersel.errors import InputError, quote
-from clustersel.formats.files import PathLike, open_text
+from clustersel.formats.files import PathLike, read_whole
 from clustersel.sequence.tree import Tree
 
 MAX_SPECIES = 5000
-_MAX_CHARACTERS = 1 << 24
+_MAX_TOKENS = 20 * MAX_SPECIES  # twice what a tree with a label on each node takes
 _TOKEN = re.compile(
     r"""\s+ | \[[^\[\]]*\]
     | (?P<quoted> '(?:[^']|'')*+' | "[^"]*" ) | (?P<word> [^\s()\[\]',:;"]+ ) | (?P<mark> . )""",
@@ -20,17 +21,18 @@ _TOKEN = re.compile(
 
 
 def read_tree(path: PathLike) -> Tree:
-    with open_text(path) as stream:
-        text = stream.read(_MAX_CHARACTERS)
-    if len(text) == _MAX_CHARACTERS:
-        raise InputError(f"{path} is too large to be one tree. Give a Newick file.")
+    text = read_whole(path, "a tree")
     model = re.search(r"^TREE:", text, re.MULTILINE)
     return parse_newick(text, str(path), model.end() if model else 0)
 
 
 def parse_newick(text: str, source: str, start: int = 0) -> Tree:
     """Every branch needs a length. Comments are passed over; inner labels are kept as names."""
-    tokens = [token for token in _TOKEN.finditer(text, start) if token.lastgroup][::-1]
+    too_many = InputError(f"{source} has over {MAX_SPECIES:,} species, the limit. Prune it.")
+    found = (token for token in _TOKEN.finditer(text, start) if token.lastgroup)
+    tokens = list(islice(found, _MAX_TOKENS))[::-1]
+    if len(tokens) == _MAX_TOKENS:
+        raise too_many
 
     def refuse(problem: str) -> InputError:
         at = tokens[-1].start() if tokens else len(text.rstrip())
@@ -102,7 +104,7 @@ def parse_newick(text: str, source: str, start: int = 0) -> Tree:
     if copies > 1:
         raise InputError(f"{source}: {copies} leaves are named {quote(name)}. Name each once.")
     if len(leaves) > MAX_SPECIES:
-        raise InputError(f"{source} has over {MAX_SPECIES:,} species, the limit. Prune it.")
+        raise too_many
     return tree
 
 

@@ -1,32 +1,42 @@
 """YAML files of settings."""
 
 import difflib
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
 import yaml
 
 from clustersel.errors import InputError, quote
-from clustersel.formats.files import PathLike, open_text
+from clustersel.formats.files import MAX_LINE, PathLike, read_whole
 
 
 class _Loader(yaml.SafeLoader):
-    """YAML 1.1 reads 1:30:00 as a number in base 60. Here it stays a wall time."""
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        """YAML forbids a key to come twice, but PyYAML would take the last."""
+        seen = set()
+        for key, _ in node.value:
+            if (name := str(key.value).replace("_", "-")) in seen:
+                raise ValueError(f"line {key.start_mark.line + 1} gives {quote(name)} again.")
+            seen.add(name)
+        return super().construct_mapping(node, deep)
 
 
 def _integer(loader: Any, node: Any) -> Any:
-    return node.value if ":" in node.value else loader.construct_yaml_int(node)
+    """YAML 1.1 reads 1:30:00 in base 60, and 010 in base 8. Here they stay as they were typed."""
+    return node.value if re.search(r":|^0\d", node.value) else loader.construct_yaml_int(node)
 
 
 _Loader.add_constructor("tag:yaml.org,2002:int", _integer)
 
 
 def read_settings(path: PathLike) -> dict[str, Any]:
-    with open_text(path) as text:
-        try:
-            content = yaml.load(text, _Loader)
-        except yaml.YAMLError as error:
-            raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    text = read_whole(path, "settings", MAX_LINE)
+    try:
+        content = yaml.load(text, _Loader)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        problem = " ".join(str(error).replace('in "<unicode string>",', "at").split())
+        raise InputError(f"{path} is not valid YAML: {problem}") from None
     return as_settings(content, path)
 
 

@@ -1,12 +1,19 @@
 """Single-nucleotide polymorphisms from VCF."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from clustersel.errors import InputError, examples, quote
-from clustersel.formats.files import PathLike, open_text
+from clustersel.formats.files import Line, PathLike, read_lines
+from clustersel.sequence.intervals import MAX_POSITION
 from clustersel.sequence.loci import Loci
+
+MAX_RECORD = 1 << 26  # characters: room for the genotypes of a biobank
+
+_ROUNDING = 1e-12
+_COUNTS = re.compile(r"(?:^|;)(AC|AN|AF)=([-+\d.eE,]*\d)")
 
 
 @dataclass(frozen=True)
@@ -23,75 +30,87 @@ def read_snps(
 ) -> Variants:
     """The wanted SNPs that passed their filters and whose minor alleles reach this frequency.
 
-    Frequencies come from the genotypes of `samples` if given, or else from AF, or else from all
+    Frequencies come from the genotypes of `samples` if given, or else from INFO, or else from all
     the genotypes.
     """
+    lines = read_lines(path, MAX_RECORD, comment="##")
+    columns = _sample_columns(path, lines, samples)
     spans: dict[str, tuple[int, int]] = {}
     found: set[tuple[str, int]] = set()
-    columns: list[int] | None = None
-    with open_text(path) as text:
-        for number, line in enumerate(text, 1):
-            if line.startswith("#CHROM"):
-                names = line.split()[9:]
-                if absent := [name for name in samples or () if name not in names]:
-                    raise InputError(
-                        f"{path} has no sample {examples(absent)}. It has {examples(names)}."
-                    )
-                columns = (
-                    [names.index(name) for name in samples] if samples else list(range(len(names)))
-                )
-            if line.startswith("#") or line.isspace():
+    for number, line in lines:
+        if line.startswith("#"):  # of files that were joined
+            columns = _sample_columns(path, iter([(number, line)]), samples)
+            continue
+        try:
+            chrom, position, _, old, new, _, verdict, info, *calls = _split(line, 9)
+            if not 0 <= int(position) <= MAX_POSITION:
+                raise ValueError(position)
+            at = max(int(position) - 1, 0)  # 0 stands for the telomere
+            first, last = spans.get(chrom, (at, at + 1))
+            spans[chrom] = min(first, at), max(last, at + 1)
+            if not (verdict.upper() in ("PASS", ".") and _is_snp(old, new) and wanted(chrom, at)):
                 continue
-            try:
-                chrom, position, _, old, new, _, verdict, info, *rest = line.split(
-                    "\t" if "\t" in line else None, 9
-                )
-                if columns is None:
-                    raise ValueError(line)
-                at = int(position) - 1
-                first, last = spans.get(chrom, (at, at + 1))
-                spans[chrom] = min(first, at), max(last, at + 1)
-                is_snp = len(old) == 1 and any(
-                    base in ("A", "C", "G", "T") for base in new.upper().split(",")
-                )
-                if is_snp and verdict in ("PASS", ".") and wanted(chrom, at):
-                    frequency = _minor_frequency("" if samples else info, rest, columns)
-                    if (
-                        min_frequency == 0
-                        if frequency is None
-                        else frequency > 0 and frequency >= min_frequency
-                    ):
-                        found.add((chrom, at))
-                    elif frequency is None:
-                        raise InputError(
-                            f"{path} line {number}: no AF and no genotypes. Leave out "
-                            "--min-frequency."
-                        )
-            except InputError:
-                raise
-            except (ValueError, IndexError):
-                raise InputError(
-                    f"{path} line {number}: expected a VCF record after a #CHROM line, found "
-                    f"{quote(line.strip())}. Give a whole VCF file."
-                ) from None
+            shares = (not samples and _listed_shares(info)) or _called_shares(calls, columns)
+        except (ValueError, IndexError):
+            raise InputError(
+                f"{path} line {number}: expected a VCF record, found {quote(line)}. Give a whole "
+                "VCF file."
+            ) from None
+        if not shares and min_frequency:
+            raise InputError(
+                f"{path} line {number}: no AF and no genotypes. Leave out --min-frequency."
+            )
+        if not shares or 1 - max(shares) >= max(min_frequency, 2 * _ROUNDING) - _ROUNDING:
+            found.add((chrom, at))
     if not spans:
         raise InputError(f"{path} holds no variants. Give a VCF file.")
-    chroms, starts = ([snp[i] for snp in sorted(found)] for i in (0, 1))
-    covered = Loci.of(list(spans), *zip(*spans.values(), strict=True))
-    return Variants(Loci.of(chroms, starts, [int(start) + 1 for start in starts]), covered)
+    snps = sorted(found)
+    return Variants(
+        Loci.of([chrom for chrom, _ in snps], [at for _, at in snps], [at + 1 for _, at in snps]),
+        Loci.of(list(spans), *zip(*spans.values(), strict=True)),
+    )
 
 
-def _minor_frequency(info: str, rest: list[str], columns: list[int]) -> float | None:
-    tags = dict(re.findall(r"(?:^|;)(AC|AN|AF)=([-+\d.e,]*\d)", info))
-    if tags.keys() >= {"AC", "AN"} or "AF" in tags:  # the counts are exact, where AF is rounded
-        exact = tags.keys() >= {"AC", "AN"}
-        shares = [
-            float(x) / (max(int(tags["AN"]), 1) if exact else 1)
-            for x in tags["AC" if exact else "AF"].split(",")
-        ]
-        return 1 - max(*shares, 1 - sum(shares))
-    if len(rest) < 2 or not rest[0].startswith("GT"):
-        return None
-    calls = rest[1].split()
-    alleles = [allele for i in columns for allele in re.findall(r"\d+", calls[i].partition(":")[0])]
-    return 1 - max(map(alleles.count, set(alleles))) / len(alleles) if alleles else 0.0
+def _split(line: str, most: int = -1) -> list[str]:
+    return line.split("\t" if "\t" in line else None, most)
+
+
+def _sample_columns(
+    path: PathLike, lines: Iterator[Line], samples: Sequence[str] | None
+) -> list[int]:
+    number, header = next(lines, (1, ""))
+    if not header.startswith("#CHROM"):
+        raise InputError(
+            f"{path} line {number}: expected the #CHROM line, found {quote(header)}. Give a whole "
+            "VCF file."
+        )
+    names = {name: column for column, name in enumerate(_split(header)[9:])}
+    if absent := [name for name in samples or () if name not in names]:
+        raise InputError(f"{path} has no sample {examples(absent)}. It has {examples(names)}.")
+    return [names[name] for name in samples or names]
+
+
+def _is_snp(old: str, new: str) -> bool:
+    """Where an indel shares the record, every allele is padded with the bases after the first."""
+    old = old.upper()
+    return any(
+        allele[0] in "ACGT" and allele[0] != old[0] and allele[1:] == old[1:]
+        for allele in new.upper().split(",")
+    )
+
+
+def _listed_shares(info: str) -> list[float]:
+    """Of each allele. The counts are exact, where AF is rounded."""
+    tags = dict(_COUNTS.findall(info))
+    key, total = ("AC", max(int(tags["AN"]), 1)) if {"AC", "AN"} <= tags.keys() else ("AF", 1)
+    shares = [float(x) / total for x in tags.get(key, ".").split(",") if x != "."]
+    return [*shares, 1 - sum(shares)] if shares else []
+
+
+def _called_shares(calls: list[str], columns: list[int]) -> list[float]:
+    """Of each allele, from FORMAT and the text of all the samples."""
+    if len(calls) < 2 or not calls[0].startswith("GT"):
+        return []
+    each = _split(calls[1])
+    alleles = Counter(re.findall(r"\d+", " ".join(each[i].partition(":")[0] for i in columns)))
+    return [count / alleles.total() for count in alleles.values()] or [1.0]

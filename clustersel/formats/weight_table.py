@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from clustersel.errors import InputError, examples, quote
-from clustersel.formats.files import PathLike, read_rows
+from clustersel.formats.files import PathLike
+from clustersel.formats.rows import read_rows
 from clustersel.formats.table import format_table
 from clustersel.jit import Floats
 from clustersel.sequence.bases import encode

@@ -3,7 +3,8 @@
 import numpy as np
 
 from clustersel.errors import InputError, quote
-from clustersel.formats.files import PathLike, read_rows
+from clustersel.formats.files import PathLike
+from clustersel.formats.rows import read_rows
 from clustersel.jit import Bytes, Ints, kernel
 from clustersel.sequence.bases import STATE, UNKNOWN
 from clustersel.sequence.sequences import Sequences

@@ -15,19 +15,21 @@ class FinishedScan:
     def __init__(self, folder: Path):
         self.folder, self.results = folder, Store(folder / "results.zarr")
         self.attributes = self.results.attributes("retention")
-        self.arguments = Record.load(folder).arguments()
-        self.both_strands: bool = self.arguments["both_strands"]
+        self.record = Record.load(folder)
+        self.both_strands: bool = self.record.parameters["both_strands"]
 
     @cached_property
     def alignment(self) -> StoredAlignment:
-        own, tree = (
-            self.folder / "alignment.zarr",
+        tree, path = (
             parse_newick(self.attributes["tree"], str(self.folder)),
+            self.folder / "alignment.zarr",
         )
-        store = Store(own if own.exists() else Path(self.arguments["alignment"][0]))
-        return open_alignment(store, tree.species, None, tree, self.arguments["mask_repeats"])
+        if not path.exists():
+            path = self.record.unchanged_input("alignment") or path
+        masked = self.record.parameters["mask_repeats"]
+        return open_alignment(Store(path), tree.species, None, tree, masked)
 
     @cached_property
     def patterns(self) -> list[Pattern] | None:
-        path = self.arguments.get("motifs")
-        return read_patterns(path, self.arguments["threshold"]) if path else None
+        path = self.record.unchanged_input("motifs")
+        return read_patterns(path, self.record.parameters["threshold"]) if path else None

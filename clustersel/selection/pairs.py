@@ -15,8 +15,6 @@ from clustersel.sequence.bases import STATE, UNKNOWN
 from clustersel.sequence.contexts import fill_contexts
 from clustersel.sequence.sequences import Sequences
 
-MAX_LENGTH = 1_000_000
-
 UNCALLED = 8  # on an ancestor's base: a substitution there could not have been seen
 
 _COORDINATES = re.compile(r"(.+):(\d{1,12})-(\d{1,12})(?!\d)|(.+?)_(\d{1,12})_(\d{1,12})(?:_\D|$)")
@@ -83,11 +81,6 @@ def _read_sites(path: PathLike) -> Sequences:
     name, copies = Counter(sites.names).most_common(1)[0]
     if copies > 1:
         raise InputError(f"{path}: {copies} records are named {quote(name)}. Name each site once.")
-    for i in np.flatnonzero(sites.lengths > MAX_LENGTH)[:1]:
-        raise InputError(
-            f"{path} record {i + 1}, {quote(sites.names[i])}: it is over {MAX_LENGTH:,} bases, "
-            "the limit for a site. Give one record for each binding site."
-        )
     return sites
 
 

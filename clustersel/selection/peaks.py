@@ -10,8 +10,8 @@ import numpy as np
 
 from clustersel.errors import InputError
 from clustersel.formats.bed import Bed, read_bed
+from clustersel.formats.fasta import MAX_SITE
 from clustersel.jit import Flags, Ints
-from clustersel.selection.pairs import MAX_LENGTH
 from clustersel.sequence.intervals import merge, overlapping
 from clustersel.sequence.loci import Chromosomes, Loci, Texts
 
@@ -32,9 +32,9 @@ def read_samples(paths: Sequence[Path]) -> Samples:
     """One file's peaks are the sites, in its order. Several files' merge on 1 bp of overlap."""
     beds = [read_bed(path) for path in paths]
     for bed in beds:
-        for line in bed.lines[bed.loci.ends - bed.loci.starts > MAX_LENGTH][:1]:
+        for line in bed.lines[bed.loci.ends - bed.loci.starts > MAX_SITE][:1]:
             raise InputError(
-                f"{bed.path} line {line}: the peak is over {MAX_LENGTH:,} bases, the limit for a "
+                f"{bed.path} line {line}: the peak is over {MAX_SITE:,} bases, the limit for a "
                 "site. Give the peaks of a transcription factor."
             )
     names = unique_names([_EXTENSIONS.sub("", path.name) for path in paths])
