@@ -6,7 +6,7 @@ The peer is not a dependency: `pip install gkmsvm-lite` anywhere, and give its c
 import numpy as np
 from measure import DATA, clustersel, options, process, write_once
 
-from clustersel.formats.fasta import format_fasta, read_fasta
+from clustersel.formats.fasta import fasta_records, format_fasta
 from clustersel.gkm.files import read_model
 from clustersel.sequence.bases import encode
 from clustersel.sequence.sequences import Sequences
@@ -27,7 +27,7 @@ def support_vectors(sign):
 def genomic(count, positive, length=140):
     """Pieces of chr22, repeats and all. A positive holds a motif with a fifth of it mutated."""
     rng = np.random.default_rng(positive)
-    genome = read_fasta(DATA / "chr22/hg19.chr22.from_maf.fa.gz").bases & 7
+    genome = next(fasta_records(DATA / "chr22/hg19.chr22.from_maf.fa.gz"))[1] & 7
     genome = genome[genome < 4]
     pieces = genome[: len(genome) // length * length].reshape(-1, length)[positive::2]
     rows = pieces[rng.permutation(len(pieces))[:count]]

@@ -72,13 +72,12 @@ def _compare(folder: Path) -> Written:
 
 def _simulate(run: Run) -> Written:
     tree = random_tree(12, depth=0.15)
+    promoters = Promoters(tree, 2000, 1000, PLANTED, 400, mutation=MAMMALIAN)
     peaks = Sites(motif_weights(BOUND_MOTIF), SITES, selected=SELECTED, peak_share=0.01)
     ancestors, derived = simulate_pairs(peaks)
     texts = {
         "species.nwk": [format_newick(tree) + "\n"],
-        "promoters.maf": simulate_maf(
-            Promoters(tree, 2000, 1000, PLANTED, 400, mutation=MAMMALIAN)
-        ),
+        "promoters.maf": simulate_maf(promoters),
         "ancestors.fa": format_fasta(ancestors),
         "derived.fa": format_fasta(derived),
     }

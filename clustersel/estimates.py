@@ -75,9 +75,8 @@ def _sites(given: dict[str, Any]) -> tuple[dict[str, int], float, float]:
     folds = FOLDS if given.get("method") == "calibrated" else given.get("folds") or 0
     partitions = {} if given.get("model") or given.get("weights") else {"train": 1 + folds}
     if "method" in given:
-        partitions["test"] = int(1 + bases / _SITE / SITES_PER_TASK / (2 if folds else 1)) * max(
-            folds, 1
-        )
+        ranges = int(1 + bases / _SITE / SITES_PER_TASK / (2 if folds else 1))
+        partitions["test"] = ranges * max(folds, 1)
     genome = 4 * min(_text(Path(given["genome"]))[0], 2.5e8) if given.get("genome") else 0
     kmers = 4 ** given["l"]
     return partitions, max(16 * bases + 40 * kmers, genome), 6 * bases + 4 * (1 + folds) * kmers
@@ -88,7 +87,7 @@ def _text(path: Path) -> tuple[float, float]:
     with open_bytes(path) as stream, path.open("rb") as raw:
         sample = stream.read(_SAMPLE)
         packed = raw.read(64) != sample[:64]
-    size = (
-        len(sample) if len(sample) < _SAMPLE else path.stat().st_size * (_PACKING if packed else 1)
-    )
+    size = len(sample)
+    if size == _SAMPLE:
+        size = path.stat().st_size * (_PACKING if packed else 1)
     return size, size * sample.count(b"\n") / max(len(sample), 1)

@@ -44,26 +44,20 @@ def submit(
                 f"--{name.replace('_', '-')} cannot be used with submit. Leave it out."
             )
     profile, planned = load_profile(cluster), plan(function, **arguments)
-    folder, name = (
-        planned.folder,
-        str(Path(cluster).absolute() if Path(cluster).is_file() else cluster),
-    )
+    folder = planned.folder
+    name = str(Path(cluster).absolute() if Path(cluster).is_file() else cluster)
     with claim(planned):
         earlier = recorded_jobs(folder, "driver")
         if waiting := [job.id for job in earlier if queue_states([job]).get(job.name)]:
             raise ClusterselError(f"{folder} is in the queue already, as job {waiting[0]}.")
         cancel_jobs(folder, earlier)
-        options = (
-            ["--cluster", name, "--jobs", jobs]
-            if jobs
-            else ["--workers", profile.settings["cores"]]
-        )
+        options = ["--cluster", name, "--jobs", str(jobs)]
+        if not jobs:
+            options = ["--workers", str(profile.settings["cores"])]
         if (dashboard := arguments.get("dashboard")) is not None:
             options.append("--dashboard" if dashboard else "--no-dashboard")
         (folder / JOBS).mkdir(exist_ok=True)
-        (folder / _ORDER).write_text(
-            json.dumps({"cluster": name, "options": list(map(str, options))})
-        )
+        (folder / _ORDER).write_text(json.dumps({"cluster": name, "options": options}))
         return submit_driver(folder, profile)
 
 

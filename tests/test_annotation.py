@@ -205,10 +205,8 @@ def test_edge_fractions_sum_the_edges_of_the_graph():
 
 
 def test_a_plain_word_as_a_motif_equals_the_papers_kmer(simulated, write, tmp_path):
-    words, options = (
-        ["AAAAA", "TGACG", "CACAC"],
-        {"tree": simulated / "tree.nwk", "method": "paper"},
-    )
+    words = ["AAAAA", "TGACG", "CACAC"]
+    options = {"tree": simulated / "tree.nwk", "method": "paper"}
     maf = simulated / "promoters.maf"
     kmers = run_retention(maf, output=tmp_path / "k", k=5, **options).sel(motif=words)
     strings = run_retention(

@@ -62,11 +62,9 @@ def test_only_nodes_that_join_leaves_with_bases_are_drawn():
 @pytest.fixture(scope="module")
 def history(tmp_path_factory):
     """Two regions, with made-up ancestors and rates."""
-    folder, tree, rng = (
-        tmp_path_factory.mktemp("history"),
-        random_tree(4, 0.1),
-        np.random.default_rng(0),
-    )
+    folder = tmp_path_factory.mktemp("history")
+    tree = random_tree(4, 0.1)
+    rng = np.random.default_rng(0)
     design = Promoters(tree, 2, 400, {"AAAAAAA": 3, "CACACACA": 3}, copies=5, indels=0.3, missing=0)
     (folder / "a.maf").write_text("".join(simulate_maf(design)))
     (folder / "t.nwk").write_text(format_newick(tree))

@@ -14,10 +14,8 @@ def test_a_report_opens_offline_and_its_tables_sort_and_search(undisturbed, tmp_
         assert page.locator("figure svg").count() >= 3
         assert page.evaluate("performance.getEntriesByType('resource').length") == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= 380
-        table, column = (
-            page.locator("section").first,
-            "delta_svm" if analysis == "peaks" else "occurrences",
-        )
+        table = page.locator("section").first
+        column = "delta_svm" if analysis == "peaks" else "occurrences"
         index = table.locator("th").all_inner_texts().index(column)
         for descending in (False, True):
             table.get_by_role("button", name=column, exact=True).click()

@@ -48,10 +48,8 @@ def test_summed_effects_equal_rescoring(site):
 @pytest.mark.parametrize(("l", "n"), [(3, 2), (5, 9), (10, 4), (12, 3), (12, 30)])
 def test_a_batch_of_draws_equals_rescoring_each(l, n):
     rng, model = np.random.default_rng(l), np.array([-3.0, 0.3, 0.5, 0.01])
-    weights, ancestor = (
-        rng.normal(size=4**l).astype(np.float32),
-        rng.integers(4, size=90, dtype="u1"),
-    )
+    weights = rng.normal(size=4**l).astype(np.float32)
+    ancestor = rng.integers(4, size=90, dtype="u1")
     ancestor[[20, 61]] = 4
     events, (totals, chances) = np.empty((n, 333), np.uint32), np.empty((2, 333))
     draw_events(

@@ -118,14 +118,10 @@ def test_gene_sets():
 def test_site_checks_find_an_effect_and_hold_on_shuffled_labels():
     rng = np.random.default_rng(0)
     selected = np.arange(2000) < 150
-    substitutions, polymorphisms = (
-        2 + rng.poisson(0.8, 2000),
-        rng.poisson(np.where(selected, 1.8, 3)),
-    )
-    signal, held = (
-        rng.normal(selected * 0.5),
-        rng.random((2000, 5)) < np.where(selected, 0.3, 0.6)[:, None],
-    )
+    substitutions = 2 + rng.poisson(0.8, 2000)
+    polymorphisms = rng.poisson(np.where(selected, 1.8, 3))
+    signal = rng.normal(selected * 0.5)
+    held = rng.random((2000, 5)) < np.where(selected, 0.3, 0.6)[:, None]
 
     def tests(labels):
         pleiotropy = site_checks.check_tissues(labels, held, "abcde")["pleiotropy"]["p"][0]
@@ -240,10 +236,8 @@ def test_the_public_evidence_loads(data):
 
 
 def test_a_retention_run_against_all_its_evidence(cli, undisturbed, write, tmp_path):
-    run, rng = (
-        shutil.copytree(undisturbed("calibrated"), tmp_path / "run"),
-        np.random.default_rng(0),
-    )
+    run = shutil.copytree(undisturbed("calibrated"), tmp_path / "run")
+    rng = np.random.default_rng(0)
     found = genes(run, "TGACGTCA")["occurrences"].isel(motif=0, species=0).to_series()
     holders, names = set(found.index[found > 0]), [f"gene{i}" for i in range(200)]
     levels = (

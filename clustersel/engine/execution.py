@@ -44,12 +44,9 @@ class Execution(TypedDict, total=False):
 def check_execution(execution: Execution) -> None:
     if unknown := execution.keys() - Execution.__annotations__.keys():
         raise TypeError(f"unexpected keyword arguments: {', '.join(sorted(unknown))}")
-    for option, count in (
-        ("--workers", execution.get("workers")),
-        ("--jobs", execution.get("jobs")),
-    ):
+    for name, count in {"workers": execution.get("workers"), "jobs": execution.get("jobs")}.items():
         if count is not None:
-            require_range(option, count, 1, 4096)
+            require_range(f"--{name}", count, 1, 4096)
     if execution.get("jobs") and not execution.get("cluster"):
         raise InputError(
             "--jobs counts batch jobs, so it needs --cluster. For threads, use --workers."

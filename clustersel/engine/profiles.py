@@ -83,10 +83,8 @@ class Profile:
     def _job(self, folder: Path, role: str, name: str) -> Any:
         module = _jobqueue(self.scheduler)
         (job_class,) = (c for n, c in vars(module).items() if n.lower() == f"{self.scheduler}job")
-        log, extra = (
-            shlex.quote(str(log_of(folder, name))),
-            self.settings.get("job-extra-directives"),
-        )
+        log = shlex.quote(str(log_of(folder, name)))
+        extra = self.settings.get("job-extra-directives")
         prologue = [f"exec >>{log} 2>&1", f"trap 'touch \"$ended\"' EXIT; ended={log}.ended"]
         own = {
             "processes": 1,  # the kernels release the GIL, so threads share one copy of each table

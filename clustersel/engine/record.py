@@ -77,10 +77,8 @@ class Record:
             old_files, new_files = earlier._files(name), self._files(name)
             if [f | {"path": ""} for f in old_files] != [f | {"path": ""} for f in new_files]:
                 was, now = (_show([f["path"] for f in files]) for files in (old_files, new_files))
-                change = (
-                    f"({now}) has other content" if was == now else f"was {was} and is now {now}"
-                )
-                changes.append(f"{name} {change}")
+                edited, swapped = f"({now}) has other content", f"was {was} and is now {now}"
+                changes.append(f"{name} {edited if was == now else swapped}")
         return changes
 
     def _files(self, name: str) -> list[Fingerprint]:
@@ -126,12 +124,10 @@ def status(run: "str | Path") -> Status:
         state = "running"
         with suppress(OSError):  # only the run's user may read the address
             for stage in unfinished:
-                if recent := sum(
-                    file.stat().st_mtime >= record.started for file in receipts[stage.name]
-                ):
-                    seconds_left = (
-                        (time.time() - record.started) / recent * (stage.partitions - stage.done)
-                    )
+                times = (file.stat().st_mtime for file in receipts[stage.name])
+                if recent := sum(ended >= record.started for ended in times):
+                    pace = (time.time() - record.started) / recent
+                    seconds_left = pace * (stage.partitions - stage.done)
             dashboard = (folder / DASHBOARD).read_text()
     elif record.error:
         state = "failed"

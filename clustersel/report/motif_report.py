@@ -23,11 +23,10 @@ def describe(scan: FinishedScan, checks: Checks) -> Contents:
     ranks, calibrated = columns["rank"], "q" in columns
     best = np.flatnonzero((ranks > 0) & (ranks <= MOST_ROWS + 1))
     best = best[np.argsort(ranks[best])]
-    names = (
-        results.read(Retention.MOTIF)[best].tolist()
-        if "consensus" in columns
-        else kmer_names(best, kmer_length(len(ranks)))
-    )
+    if "consensus" in columns:
+        names = results.read(Retention.MOTIF)[best].tolist()
+    else:
+        names = kmer_names(best, kmer_length(len(ranks)))
     top = pd.DataFrame({"motif": names} | {name: values[best] for name, values in columns.items()})
     if "known_motifs" in checks:
         top = top.merge(checks["known_motifs"][["motif", "matches"]], how="left")
@@ -51,17 +50,20 @@ def describe(scan: FinishedScan, checks: Checks) -> Contents:
     if len(top):
         leaders = ", ".join(f"{row.motif} (s = {row.s:.2f})" for row in top.head(3).itertuples())
         contents.findings.append(f"The highest ranks are {leaders}.")
-        contents.figures["s_distribution"] = (
+        contents.plot(
+            "s_distribution",
             s_distribution(columns["s"]),
             "The distribution of s. A rare motif that was never lost stands at the upper limit.",
         )
-        contents.figures["s_by_abundance"] = (
+        contents.plot(
+            "s_by_abundance",
             s_by_abundance(columns["s"], columns["occurrences"]),
             "The median and central 90% of s, by a motif's occurrences. A slope means that s "
             "measures abundance.",
         )
     if calibrated:
-        contents.figures["qq"] = (
+        contents.plot(
+            "qq",
             plots.qq({"motifs": columns["p"]}),
             "P-values for s > 1. Retained motifs rise above the line.",
         )
@@ -143,7 +145,8 @@ def _add_assembled(contents: Contents, scan: FinishedScan) -> None:
     if held:
         matrices = read_motifs(scan.folder / "assembled.meme")
         shown = {name: np.asarray(matrices[name]) for name in held[:6]}
-        contents.figures["logos"] = (
+        contents.plot(
+            "logos",
             plots.logos(shown),
             "The assembled motifs with the strongest held-out evidence.",
         )
@@ -158,18 +161,21 @@ def _add_checks(contents: Contents, checks: Checks) -> None:
             f"motif, against {test['middle_matching']:.0f} from the middle of the ranking (P = "
             f"{test['top_p']:.2g}, by shuffled matrices)."
         )
-        contents.figures["known_motifs"] = (
+        contents.plot(
+            "known_motifs",
             enrichment_curve(checks["known_motif_curve"]),
             "Where the k-mers that match known motifs rank.",
         )
     if "conservation" in checks:
-        contents.figures["conservation"] = (
+        contents.plot(
+            "conservation",
             conservation_map(checks["conservation"]),
             "Conservation of the top motifs and of controls from the middle of the ranking. The "
             "nearest species is on the left.",
         )
     if len(checks.get("gene_sets", ())):
-        contents.figures["gene_sets"] = (
+        contents.plot(
+            "gene_sets",
             gene_set_counts(checks["gene_sets"]),
             "The most enriched gene sets, and how many motifs have that enrichment (P < 0.01).",
         )
@@ -199,6 +205,6 @@ def _methods(scan: FinishedScan, calibrated: bool, n_species: int) -> str:
         "than neutral. Ancestral bases were drawn from their posterior, and losses were counted "
         "on every branch. Neutral losses were predicted from each branch's trinucleotide rates, "
         "scaled by the rate in the 100 bases on each side. P-values are from the binomial "
-        "deviance, corrected for overdispersion between occurrences and between motifs, and "
-        "q-values are Benjamini and Hochberg's."
+        "deviance, corrected for overdispersion between occurrences, between motifs and among "
+        "copies of repeats, and q-values are Benjamini and Hochberg's."
     )

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import jinja2
 import matplotlib
@@ -16,12 +16,7 @@ MOST_ROWS = 500
 
 Checks = Mapping[str, pd.DataFrame]
 
-_NOT_SHOWN = (
-    "known_motif_curve",
-    "conservation",
-    "known_motifs",
-    "chip_seq",
-)  # plotted or summed up
+_PLOTTED_OR_SUMMED = ("known_motif_curve", "conservation", "known_motifs", "chip_seq")
 
 
 @dataclass
@@ -36,29 +31,29 @@ class Contents:
     citations: list[str] = field(default_factory=list)
     files: dict[str, Iterable[str]] = field(default_factory=dict)  # to write beside the page
 
+    def plot(self, name: str, figure: Figure, caption: str) -> None:
+        self.figures[name] = figure, caption
+
     def add_checks(self, checks: Checks) -> None:
         for name, table in checks.items():
-            if name not in _NOT_SHOWN:
+            if name not in _PLOTTED_OR_SUMMED:
                 self.tables[f"Check: {name.replace('_', ' ')}"] = table
 
 
 def read_checks(folder: Path) -> dict[str, pd.DataFrame]:
-    paths = (
-        path for path in sorted(folder.glob("validation/*.tsv")) if ".changed" not in path.name
-    )
     return {
-        path.stem: pd.read_table(path, keep_default_na=False, na_values=["NA"]) for path in paths
+        path.stem: pd.read_table(path, keep_default_na=False, na_values=["NA"])
+        for path in sorted(folder.glob("validation/*.tsv"))
+        if ".changed" not in path.name
     }
 
 
 def save_figure(figure: Figure, stream: IO[Any], form: str) -> None:
     """With text as text, and without a date, so that the same run gives the same file."""
-    with matplotlib.rc_context(
-        {"svg.fonttype": "none", "svg.hashsalt": "clustersel", "pdf.fonttype": 42}
-    ):
-        figure.savefig(
-            stream, format=form, metadata={"Date" if form == "svg" else "CreationDate": None}
-        )
+    style = {"svg.fonttype": "none", "svg.hashsalt": "clustersel", "pdf.fonttype": 42}
+    undated = {"Date" if form == "svg" else "CreationDate": None}
+    with matplotlib.rc_context(cast(Any, style)):
+        figure.savefig(stream, format=form, metadata=undated)
 
 
 def render_page(contents: Contents) -> str:

@@ -50,10 +50,8 @@ def qq(series: Mapping[str, Floats]) -> Figure:
     for (label, values), colour in zip(series.items(), COLOURS, strict=False):
         if len(p := np.sort(values[~np.isnan(values)])):
             ranks = np.unique(np.geomspace(1, len(p), 300).astype(int))
-            observed, expected = (
-                -np.log10(np.maximum(p[ranks - 1], 1e-300)),
-                -np.log10(ranks / (len(p) + 1)),
-            )
+            observed = -np.log10(np.maximum(p[ranks - 1], 1e-300))
+            expected = -np.log10(ranks / (len(p) + 1))
             axes.plot(expected, observed, ".", color=colour, ms=4, label=label)
             most = max(most, expected[0])
     axes.plot([0, most], [0, most], color="black", lw=0.8, label="no selection")
@@ -67,10 +65,6 @@ def logos(matrices: Mapping[str, Floats]) -> Figure:
     columns = min(len(matrices), 2)
     rows = -(-len(matrices) // columns)
     figure, panels = canvas(rows, columns, (4.8, 1.1 * rows + 0.2))
-    letters = {
-        base: TextPath((0, 0), base, prop=FontProperties(family="DejaVu Sans", weight="bold"))
-        for base in "ACGT"
-    }
     for axes in panels:
         axes.set_axis_off()
     for axes, (name, counts) in zip(panels, matrices.items(), strict=False):
@@ -79,22 +73,19 @@ def logos(matrices: Mapping[str, Floats]) -> Figure:
         for position, heights in enumerate(shares * bits):
             bottom = 0.0
             for base in np.argsort(heights)[np.sum(heights < 0.02) :]:
-                path, colour = letters["ACGT"[base]], _BASE_COLOURS["ACGT"[base]]
-                corner, extent = path.vertices[:-1].min(axis=0), np.ptp(path.vertices[:-1], axis=0)
-                fit = (
-                    Affine2D()
-                    .translate(*-corner)
-                    .scale(0.92 / extent[0], heights[base] / extent[1])
-                )
-                axes.add_artist(
-                    PathPatch(
-                        fit.translate(position, bottom).transform_path(path), color=colour, lw=0
-                    )
-                )
+                axes.add_artist(_letter("ACGT"[base], position, bottom, heights[base]))
                 bottom += heights[base]
         axes.set(xlim=(-0.6, len(shares) + 0.6), ylim=(0, 2))
         axes.set_title(plain(name), fontsize=9)
     return figure
+
+
+def _letter(base: str, left: float, bottom: float, height: float) -> PathPatch:
+    path = TextPath((0, 0), base, prop=FontProperties(family="DejaVu Sans", weight="bold"))
+    corner, extent = path.vertices[:-1].min(axis=0), np.ptp(path.vertices[:-1], axis=0)
+    fit = Affine2D().translate(*-corner).scale(0.92 / extent[0], height / extent[1])
+    placed = fit.translate(left, bottom).transform_path(path)
+    return PathPatch(placed, color=_BASE_COLOURS[base], lw=0)
 
 
 def intervals(labels: Sequence[object], series: Mapping[str, Floats], xlabel: str) -> Figure:

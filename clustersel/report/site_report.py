@@ -27,6 +27,11 @@ REASONS = {
     "off_chromosome": "peaks that pass the end of their chromosome",
     "unknown_chromosome": "peaks on a chromosome that the genome lacks",
 }
+_SERIES = {
+    "p": "sites",
+    "p_without_ascertainment": "without ascertainment",
+    "sister_p_upper": "sister's branch",
+}
 _COMPARISONS = {
     "intensity": "binding intensity",
     "expression_variance": "adjusted expression variance",
@@ -35,7 +40,7 @@ _COMPARISONS = {
 
 
 def describe(test: FinishedTest, checks: Checks) -> Contents:
-    sites, facts, whole = test.sites, test.attributes, test.sets.iloc[0]
+    sites, facts = test.sites, test.attributes
     tested = sites[sites["status"] == "tested"].sort_values("p", kind="stable")
     contents = Contents("Positive selection on binding sites", facts)
     contents.findings.append(
@@ -49,79 +54,65 @@ def describe(test: FinishedTest, checks: Checks) -> Contents:
             "trained on them, or they were chosen for binding."
         )
     if len(tested):
-        lean = "gained" if whole["p_upper"] < 0.025 else "lost" if whole["p_lower"] < 0.025 else ""
-        verdict = (
-            f"have {lean} more affinity than chance explains"
-            if lean
-            else "show no more change in affinity than chance explains"
-        )
-        contents.findings.append(
-            f"As a set, the sites {verdict} (P = {whole['p_upper']:.2g} for a gain, "
-            f"{whole['p_lower']:.2g} for a loss)."
-        )
-        series = {
-            "p": "sites",
-            "p_without_ascertainment": "without ascertainment",
-            "sister_p_upper": "sister's branch",
-        }
-        contents.figures["qq"] = (
-            plots.qq(
-                {label: tested[name].to_numpy() for name, label in series.items() if name in tested}
-            ),
-            "The sites' P-values. Selected sites rise above the line.",
-        )
-        contents.figures["distributions"] = (
-            distributions(tested),
-            "The change in predicted affinity, and its P-value, by class of site.",
-        )
-        contents.figures["top_sites"] = (
-            top_sites(test, tested.index[:3].tolist()),
-            "The top sites. Left: each substitution's own effect. Right: the site's deltaSVM "
-            "(line) against its null.",
-        )
-    if "roc_area" in facts:
+        _add_tests(contents, test, tested)
+    _add_model(contents, test)
+    hidden = ["status", "selected", "fold", "draws"]
+    if sites["start"].max() < 0:
+        hidden += ["chrom", "start", "end"]
+    else:
+        placed = tested[tested["start"] >= 0].sort_values(["chrom", "start"])
+        contents.files["sites.bed"] = format_bed(placed)
+    contents.tables["Top sites"] = tested.drop(columns=hidden, errors="ignore")
+    contents.tables["Sets of sites"] = test.sets
+    _add_checks(contents, checks)
+    for status, count in sites["status"].value_counts().drop("tested", errors="ignore").items():
+        contents.left_out[REASONS[status]] = count
+    for role, count in facts.get("unlifted_peaks", {}).items():
+        contents.left_out[f"{role} peaks that could not be lifted"] = count
+    contents.methods, contents.citations = _methods(test), CITATIONS
+    return contents
+
+
+def _add_tests(contents: Contents, test: FinishedTest, tested: pd.DataFrame) -> None:
+    gain, loss = test.sets.iloc[0][["p_upper", "p_lower"]]
+    verdict = "show no more change in affinity"
+    if min(gain, loss) < 0.025:
+        verdict = f"have {'gained' if gain < loss else 'lost'} more affinity"
+    contents.findings.append(
+        f"As a set, the sites {verdict} than chance explains (P = {gain:.2g} for a gain, "
+        f"{loss:.2g} for a loss)."
+    )
+    series = {label: tested[name].to_numpy() for name, label in _SERIES.items() if name in tested}
+    contents.plot(
+        "qq", plots.qq(series), "The sites' P-values. Selected sites rise above the line."
+    )
+    contents.plot(
+        "distributions",
+        distributions(tested),
+        "The change in predicted affinity, and its P-value, by class of site.",
+    )
+    contents.plot(
+        "top_sites",
+        top_sites(test, tested.index[:3].tolist()),
+        "The top sites. Left: each substitution's own effect. Right: the site's deltaSVM (line) "
+        "against its null.",
+    )
+
+
+def _add_model(contents: Contents, test: FinishedTest) -> None:
+    if "roc_area" in test.attributes:
         contents.findings.append(
             "The model tells held-out bound sequences from unbound ones with a ROC area of "
-            f"{facts['roc_area']:.3f}."
+            f"{test.attributes['roc_area']:.3f}."
         )
         scores, labels = map(test.stores.model.read, (Examples.HELD_OUT, Examples.LABEL))
-        contents.figures["roc"] = (
-            roc(scores, labels > 0),
-            "The ROC curve of the five held-out folds.",
-        )
-    contents.figures["logo"] = (
-        plots.logos(
-            {"the model's best k-mer": best_kmer_profile(test.stores.weights.read(Weights.WEIGHT))}
-        ),
+        contents.plot("roc", roc(scores, labels > 0), "The ROC curve of the five held-out folds.")
+    profile = best_kmer_profile(test.stores.weights.read(Weights.WEIGHT))
+    contents.plot(
+        "logo",
+        plots.logos({"the model's best k-mer": profile}),
         "The best k-mer. Another base is shown where the weight survives the change to it.",
     )
-    hidden = [
-        "status",
-        "selected",
-        "fold",
-        "draws",
-        *(["chrom", "start", "end"] if sites["start"].max() < 0 else []),
-    ]
-    contents.tables = {
-        "Top sites": tested.drop(columns=hidden, errors="ignore"),
-        "Sets of sites": test.sets,
-    }
-    _add_checks(contents, checks)
-    contents.left_out = {
-        REASONS[status]: count
-        for status, count in sites["status"].value_counts().items()
-        if status != "tested"
-    }
-    contents.left_out |= {
-        f"{role} peaks that could not be lifted": n
-        for role, n in facts.get("unlifted_peaks", {}).items()
-    }
-    contents.methods, contents.citations = _methods(test), CITATIONS
-    if (sites["start"] >= 0).any():
-        contents.files["sites.bed"] = format_bed(
-            tested[tested["start"] >= 0].sort_values(["chrom", "start"])
-        )
-    return contents
 
 
 def format_bed(sites: pd.DataFrame) -> Iterator[str]:
@@ -166,11 +157,8 @@ def top_sites(test: FinishedTest, numbers: list[int]) -> Figure:
 def roc(scores: Floats, positive: Flags) -> Figure:
     figure, (axes,) = plots.canvas()
     ranked, steps = positive[np.argsort(-scores)], np.linspace(0, len(scores) - 1, 400).astype(int)
-    axes.plot(
-        np.cumsum(~ranked)[steps] / np.sum(~ranked),
-        np.cumsum(ranked)[steps] / ranked.sum(),
-        color=plots.BLUE,
-    )
+    rates = (np.cumsum(called)[steps] / called.sum() for called in (~ranked, ranked))
+    axes.plot(*rates, color=plots.BLUE)
     axes.plot([0, 1], [0, 1], color="black", lw=0.8)
     axes.set(xlabel="false positive rate", ylabel="true positive rate")
     return figure
@@ -179,25 +167,23 @@ def roc(scores: Floats, positive: Flags) -> Figure:
 def best_kmer_profile(weights: Floats) -> Floats:
     best, shifts = int(np.argmax(weights)), 2 * np.arange(kmer_length(len(weights)))[::-1, None]
     variants = weights[best & ~(3 << shifts) | np.arange(4) << shifts]
-    return np.asarray(
-        np.exp(8 * (variants - weights[best]) / max(weights[best] - weights.mean(), 1e-9))
-    )
+    lead = max(weights[best] - weights.mean(), 1e-9)
+    return np.asarray(np.exp(8 * (variants - weights[best]) / lead))
 
 
 def _add_checks(contents: Contents, checks: Checks) -> None:
     contents.add_checks(checks)
     for name, quantity in _COMPARISONS.items():
         if (table := checks.get(name)) is not None:
-            labels = (
-                (table["sample"].astype(str) + ", " + table["site_class"]).tolist()
-                if "sample" in table
-                else ["sites"]
-            )
+            labels = ["sites"]
+            if "sample" in table:
+                labels = [f"{row.sample}, {row.site_class}" for row in table.itertuples()]
             series = {
                 g: table[[f"{g}_median", f"{g}_q1", f"{g}_q3"]].to_numpy(float)
                 for g in ("selected", "other")
             }
-            contents.figures[name] = (
+            contents.plot(
+                name,
                 plots.intervals(labels, series, quantity),
                 f"Medians and quartiles of the {quantity}.",
             )
@@ -210,7 +196,8 @@ def _add_checks(contents: Contents, checks: Checks) -> None:
             f"{kind} sites": 100 * rows[["share", "share_low", "share_high"]].to_numpy(float)
             for kind, rows in kinds.items()
         }
-        contents.figures["tissues"] = (
+        contents.plot(
+            "tissues",
             plots.intervals(table["sample"].unique(), series, "sites with P < 0.01 (%)"),
             "The share of selected sites in each sample, with 95% intervals.",
         )
@@ -220,7 +207,8 @@ def _add_checks(contents: Contents, checks: Checks) -> None:
             for g in ("selected", "other")
         }
         series = {g: np.tile(ratio.to_numpy(float)[:, None], 3) for g, ratio in ratios.items()}
-        contents.figures["polymorphisms"] = (
+        contents.plot(
+            "polymorphisms",
             plots.intervals(table["sample"], series, "substitutions ÷ polymorphisms"),
             "Selection fixes changes, so it raises this ratio.",
         )
@@ -258,6 +246,5 @@ def _methods(test: FinishedTest) -> str:
                 "Each draw was weighted by its chance of having been chosen as a site, against the "
                 "bias that Jiang and Zhang (2024, MBE 41:msad284) describe. "
             )
-    return (
-        text + "Sites needed two substitutions to be tested. q-values are Benjamini and Hochberg's."
-    )
+    text += "Sites needed two substitutions to be tested. q-values are Benjamini and Hochberg's."
+    return text

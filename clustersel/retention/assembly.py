@@ -65,9 +65,8 @@ def _discover(run: Run, scan: Scan, kmers: Kmers, results: Store) -> Written:
     for block in scan.blocks:
         totals = scan.totals(block, slice(DISCOVERY, DISCOVERY + 1))
         known = np.flatnonzero(totals[:, HAZARD] > 0)
-        trials = evidence.Trials.of(totals[known]).centred(
-            kmers.features(block.start + known), baseline
-        )
+        features = kmers.features(block.start + known)
+        trials = evidence.Trials.of(totals[known]).centred(features, baseline)
         variance = trials.expected * np.exp(-trials.hazard) * trials.dispersion(baseline.tau)
         columns[:, block.start + known] = trials.expected - trials.losses, variance, trials.expected
     found = _Evidence(*columns)
@@ -97,12 +96,10 @@ def _discover(run: Run, scan: Scan, kmers: Kmers, results: Store) -> Written:
 
 def _extend(seed: str, others: list[str]) -> str:
     """Each step takes the best unused k-mer that adds one base at either end."""
-    block, k = seed, len(seed)
-    unused = [name for name in others if name != seed]
-    while name := next(
-        (n for n in unused if n[:-1] == block[1 - k :] or n[1:] == block[: k - 1]), ""
-    ):
-        block = block + name[-1] if name[:-1] == block[1 - k :] else name[0] + block
+    block, unused = seed, [name for name in others if name != seed]
+    while fitting := [n for n in unused if block.endswith(n[:-1]) or block.startswith(n[1:])]:
+        name = fitting[0]
+        block = block + name[-1] if block.endswith(name[:-1]) else name[0] + block
         unused.remove(name)
     return block
 

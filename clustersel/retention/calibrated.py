@@ -38,10 +38,8 @@ class Scan:
 
     @property
     def blocks(self) -> list[slice]:
-        return [
-            slice(at, min(at + _BLOCK, self.catalogue.size))
-            for at in range(0, self.catalogue.size, _BLOCK)
-        ]
+        size = self.catalogue.size
+        return [slice(at, min(at + _BLOCK, size)) for at in range(0, size, _BLOCK)]
 
     def totals(self, block: slice, halves: slice = slice(None)) -> Floats:
         """With the share of copies as one more column."""
@@ -61,9 +59,8 @@ class Scan:
         }
         if not names:
             same = self.catalogue.distinct()
-            found["q"] = benjamini_hochberg(
-                np.where(same == np.arange(len(same)), found["p"], np.nan)
-            )[same]
+            once = np.where(same == np.arange(len(same)), found["p"], np.nan)
+            found["q"] = benjamini_hochberg(once)[same]
         return found
 
 
@@ -118,9 +115,8 @@ def _count_part(scan: Scan, scratch: Store, numbered: tuple[int, slice]) -> Writ
     branches = Branches(alignment.tree.parents, scan.counted, chances, reference)
     totals = scan.catalogue.count(read_stretches(scan.history, chances, part), branches)
     variable, chunk = Tally.PART.numbered(number), (scan.blocks[0].stop, N_TOTALS)
-    return scratch.declare(variable, totals.shape, chunk, totals.shape) + scratch.write(
-        variable, totals
-    )
+    written = scratch.declare(variable, totals.shape, chunk, totals.shape)
+    return written + scratch.write(variable, totals)
 
 
 def _sum_block(scan: Scan, scratch: Store, parts: list[int], block: slice) -> Written:
@@ -150,6 +146,5 @@ def _fit_block(scan: Scan, block: slice) -> Written:
         "gains": totals[:, GAINS],
         "occurrences": totals[:, OCCURRENCES],
     }
-    return scan.store.write(
-        Tally.ESTIMATES, np.array([found[name] for name in _ESTIMATES]), 0, block.start
-    )
+    rows = np.array([found[name] for name in _ESTIMATES])
+    return scan.store.write(Tally.ESTIMATES, rows, 0, block.start)

@@ -20,10 +20,8 @@ class FinishedScan:
 
     @cached_property
     def alignment(self) -> StoredAlignment:
-        tree, path = (
-            parse_newick(self.attributes["tree"], str(self.folder)),
-            self.folder / "alignment.zarr",
-        )
+        tree = parse_newick(self.attributes["tree"], str(self.folder))
+        path = self.folder / "alignment.zarr"
         if not path.exists():
             path = self.record.unchanged_input("alignment") or path
         masked = self.record.parameters["mask_repeats"]

@@ -66,17 +66,14 @@ def count_in_loci(
 ) -> Ints:
     """One species' occurrences, by motif and locus."""
     _, offsets, lengths = alignment.loci()
+    ends, widths = offsets + lengths, np.array(list(map(len, patterns)))
     index = index_patterns(patterns, both_strands)
     counts = np.zeros((len(patterns), len(offsets)), np.int32)
     for first in range(0, alignment.positions, _SPAN):
-        starts, motifs = locate(
-            alignment.read_species(leaf, first, first + _SPAN + MAX_WIDTH), index
-        )
+        bases = alignment.read_species(leaf, first, first + _SPAN + MAX_WIDTH)
+        starts, motifs = locate(bases, index)
         starts, motifs = first + starts[starts < _SPAN], motifs[starts < _SPAN]
-        locus, hit = overlapping(offsets, offsets + lengths, starts, starts + 1)
-        inside = (
-            starts[hit] + np.array(list(map(len, patterns)))[motifs[hit]]
-            <= (offsets + lengths)[locus]
-        )
+        locus, hit = overlapping(offsets, ends, starts, starts + 1)
+        inside = starts[hit] + widths[motifs[hit]] <= ends[locus]
         np.add.at(counts, (motifs[hit[inside]], locus[inside]), 1)
     return counts

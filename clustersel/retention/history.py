@@ -42,10 +42,8 @@ def rebuild(run: Run, alignment: StoredAlignment, work: Store, rate: float, seed
     history, width = History(alignment, work), min(alignment.shard_width, alignment.positions)
     parts = range(-(-alignment.positions // width))
     n_nodes = len(alignment.tree.names)
-    shape, tallies = (
-        (n_nodes - len(alignment.rows), alignment.positions),
-        (n_nodes, 2, NO_CONTEXT, 4),
-    )
+    shape = (n_nodes - len(alignment.rows), alignment.positions)
+    tallies = (n_nodes, 2, NO_CONTEXT, 4)
 
     def declare() -> Written:
         written = work.declare(RetentionWork.ANCESTORS, shape, (1, width), (shape[0], width))
@@ -81,23 +79,18 @@ def _rebuild_part(history: History, rate: float, seed: int, width: int, part: in
     leaves = alignment.read(start, start + width)
     n = leaves.shape[1]
     offsets, _ = alignment.regions()
-    edges = np.concatenate(
-        [[start], offsets[(offsets > start) & (offsets < start + n)], [start + n]]
-    )
+    inside = offsets[(offsets > start) & (offsets < start + n)]
+    edges = np.concatenate([[start], inside, [start + n]])
     firsts = offsets[np.searchsorted(offsets, edges[:-1], side="right") - 1]
+    in_region = np.arange(start, start + n) - np.repeat(firsts, np.diff(edges))
     reference = alignment.read_species(alignment.reference, max(start - 16, 0), start + n)
-    keys = column_keys(
-        reference, np.arange(start, start + n) - np.repeat(firsts, np.diff(edges)), seed
-    )
+    keys = column_keys(reference, in_region, seed)
 
     inner = np.empty((len(tree.names) - len(leaves), n), np.uint8)
-    draw_ancestors(
-        leaves, tree.parents, history.rows, branch_probabilities(rate * tree.lengths), keys, inner
-    )
-    sampled = -(-n * _TALLIED_POSITIONS // alignment.positions)
-    counts = _count_changes(
-        leaves, inner, tree.parents, history.rows, np.minimum(edges - start, sampled)
-    )
+    chances = branch_probabilities(rate * tree.lengths)
+    draw_ancestors(leaves, tree.parents, history.rows, chances, keys, inner)
+    sampled = np.minimum(edges - start, -(-n * _TALLIED_POSITIONS // alignment.positions))
+    counts = _count_changes(leaves, inner, tree.parents, history.rows, sampled)
     written = history.work.write(RetentionWork.ANCESTORS, inner, 0, start)
     return written + history.work.write(RetentionWork.CHANGES, counts[None], part, 0, 0, 0, 0)
 

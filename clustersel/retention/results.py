@@ -1,6 +1,7 @@
 """The last steps of a retention run: results.zarr and motifs.tsv."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -32,13 +33,8 @@ def write_estimates(whole: Scan, clades: dict[str, Scan], results: Store) -> Wri
     written = results.put({v: found[v.name] for v in variables(Retention) if v.name in found})
     if clades:
         by_clade = [scan.estimates("s", "p") for scan in clades.values()]
-        written += results.put(
-            {
-                Clades.CLADE: list(clades),
-                Clades.S: [each["s"] for each in by_clade],
-                Clades.P: [each["p"] for each in by_clade],
-            }
-        )
+        s, p = ([each[name] for each in by_clade] for name in ("s", "p"))
+        written += results.put({Clades.CLADE: list(clades), Clades.S: s, Clades.P: p})
     return written + whole.history.work.note("baseline", {"tau": whole.baseline().tau})
 
 
@@ -53,9 +49,8 @@ def write_results(
     order = np.lexsort((-results.read(Retention.OCCURRENCES), -merit))  # NaN is last
     rank = np.empty(n, np.int64)
     rank[order] = np.arange(1, n + 1)
-    written += results.put(
-        {Retention.RANK: np.where(np.isnan(merit), -1, rank), SPECIES: alignment.tree.species}
-    )
+    rank[np.isnan(merit)] = -1
+    written += results.put({Retention.RANK: rank, SPECIES: alignment.tree.species})
     written += results.declare(Retention.MOTIF, (n,), (min(_ROWS, n),))
     for start in range(0, n, _ROWS):
         names = catalogue.names(np.arange(start, min(start + _ROWS, n)))
@@ -80,13 +75,7 @@ def write_results(
         **vars(surveyed),
         **Store(run.work).notes(),
     }
-    layout = [
-        SPECIES,
-        *(
-            v
-            for table_ in (Retention, PaperRetention, Clades, Assembled)
-            for v in variables(table_)
-        ),
-    ]
+    tables = Retention, PaperRetention, Clades, Assembled
+    layout = [SPECIES, *chain.from_iterable(map(variables, tables))]
     written += results.seal(layout, attributes | run.provenance())
     return written + run.publish("motifs.tsv", table())

@@ -34,9 +34,8 @@ def survey(
     run.step("plan-survey", lambda: work.declare(RetentionWork.TALLIES, shape, (1, shape[1])))
     run.stage("survey", partial(_survey_part, alignment, work, width), parts)
 
-    (substitutions,), composition, columns = np.split(
-        work.read(RetentionWork.TALLIES).sum(0), [1, 5]
-    )
+    tallies = work.read(RetentionWork.TALLIES).sum(axis=0)
+    (substitutions,), composition, columns = np.split(tallies, [1, 5])
     opportunity = float(np.sum(columns * alignment.tree.lengths))
     if not opportunity:
         raise InputError(

@@ -24,11 +24,8 @@ def save_branches(
     folder: Folder, settings: Settings, branches: list[Pairs], problems: Texts
 ) -> Written:
     """The first branch is the focal one. `problems` are statuses that are already known."""
-    l = (
-        settings.l
-        if folder.examples.has(Examples.LABEL)
-        else kmer_length(folder.weights.shape(Weights.WEIGHT)[0])
-    )
+    trained = folder.examples.has(Examples.LABEL)
+    l = settings.l if trained else kmer_length(folder.weights.shape(Weights.WEIGHT)[0])
     written = []
     for number, (store, pairs) in enumerate(zip(folder.branches, branches, strict=False)):
         if settings.calibrated and settings.transition_ratio is None:
@@ -38,9 +35,8 @@ def save_branches(
         if settings.exclude_cpg:
             table[rates.TOUCHES_CPG] = 0
         pairs = _exclude(pairs, settings)
-        status, substitutions = _classify(
-            pairs, l, table.max(axis=1) > 0, settings.exclude_adjacent
-        )
+        mutable = table.max(axis=1) > 0
+        status, substitutions = _classify(pairs, l, mutable, settings.exclude_adjacent)
         status = np.where(problems != "", problems, status)
         written += put_text(store, pairs.derived) + store.put(
             {
@@ -62,9 +58,8 @@ def _exclude(pairs: Pairs, settings: Settings) -> Pairs:
     if not (settings.exclude_cpg or settings.exclude_adjacent):
         return pairs
     changed = np.flatnonzero(pairs.changes)
-    excluded = (
-        rates.TOUCHES_CPG[pairs.contexts[changed], pairs.changes[changed]] & settings.exclude_cpg
-    )
+    at_cpg = rates.TOUCHES_CPG[pairs.contexts[changed], pairs.changes[changed]]
+    excluded = at_cpg & settings.exclude_cpg
     if settings.exclude_adjacent:
         adjacent = (np.diff(changed) == 1) & ~np.isin(changed[1:], pairs.derived.offsets)
         excluded[1:] |= adjacent

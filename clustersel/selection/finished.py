@@ -46,10 +46,8 @@ class FinishedTest:
         """The deltaSVM of some draws from a tested site's null, and the weight of each."""
         store, one = self.stores.branches[0], slice(site, site + 1)
         fold = int(self.sites["fold"][site]) if self.settings.calibrated else None
-        null, pairs = (
-            load_null(self.stores, self.settings, Part(0, fold, one, 0)),
-            read_pairs_range(store, one),
-        )
+        null = load_null(self.stores, self.settings, Part(0, fold, one, 0))
+        pairs = read_pairs_range(store, one)
         effects = prepare_effects(pairs.ancestors, null.weights, null.l)
         events = np.empty((np.count_nonzero(pairs.changes), _SAMPLE), np.uint32)
         table = alias_table(event_rates(pairs.contexts, null.rates))

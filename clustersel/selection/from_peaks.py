@@ -53,10 +53,9 @@ def _read_peaks(folder: Folder, inputs: Inputs, settings: Settings, genome: Path
         classes, lost = peaks.classify(sites, *others)
         sites = Loci.join([sites, lost])
         columns[Selection.CLASS] = np.concatenate([classes, ["loss"] * len(lost)])
+        rows = [(0, len(lost)), (0, 0)]
         for variable, blank in ((Samples.HELD, False), (Samples.SIGNAL, np.nan)):
-            columns[variable] = np.pad(
-                columns[variable], [(0, len(lost)), (0, 0)], constant_values=blank
-            )
+            columns[variable] = np.pad(columns[variable], rows, constant_values=blank)
     if len(samples.names) > 1:
         names = np.array(samples.names)
         columns[Selection.SAMPLES] = [",".join(names[held]) for held in columns[Samples.HELD]]
@@ -72,16 +71,16 @@ def _read_peaks(folder: Folder, inputs: Inputs, settings: Settings, genome: Path
         positives = found.sequences.take(np.flatnonzero(bound & (found.problems == "")))
         facts["peak_share"] = min(len(positives.bases) / found.known_bases, 0.5)
         negatives = found.matcher.negatives() if to_match.any() else None
-        written += save_training_set(
-            folder, inputs, settings, positives, str(inputs.peaks[0]), negatives
-        )
+        source = str(inputs.peaks[0])
+        written += save_training_set(folder, inputs, settings, positives, source, negatives)
         if to_match.any():
             facts["matching"] = found.matcher.quality()
     columns |= {
         Selection.SITE: peaks.unique_names(sites.names.tolist()),
         Selection.CHROM: sites.chroms,
+        Selection.START: sites.starts,
+        Selection.END: sites.ends,
     }
-    columns |= {Selection.START: sites.starts, Selection.END: sites.ends}
     return written + folder.results.put(columns) + folder.work.note("peaks", facts)
 
 
@@ -165,9 +164,8 @@ def _scan_genome(genome: Path, sites: Loci, to_match: Flags, settings: Settings)
 
 def _report_problems(found: _Found, samples: peaks.Samples, genome: Path) -> None:
     edges = np.cumsum([len(bed.loci) for bed in samples.beds])[:-1]
-    for bed, problems in zip(
-        samples.beds, np.split(found.problems[samples.site_of], edges), strict=True
-    ):
+    by_file = np.split(found.problems[samples.site_of], edges)
+    for bed, problems in zip(samples.beds, by_file, strict=True):
         if np.all(problems == "unknown_chromosome"):
             raise InputError(
                 f"{bed.path} line {bed.lines[0]}: chromosome {quote(bed.loci.chroms[0])} is not in "
@@ -180,9 +178,8 @@ def _report_problems(found: _Found, samples: peaks.Samples, genome: Path) -> Non
 
 def _plan(folder: Folder, inputs: Inputs, settings: Settings) -> Plan:
     focal, sister, outgroup = settings.species
-    tree = Tree(
-        (focal, sister, "", outgroup, ""), np.array([2, 2, 4, 4, -1]), np.array([1.0, 1, 1, 2, 0])
-    )
+    parents, lengths = np.array([2, 2, 4, 4, -1]), np.array([1.0, 1, 1, 2, 0])
+    tree = Tree((focal, sister, "", outgroup, ""), parents, lengths)
     genomes = {focal: inputs.genome, sister: inputs.sister_genome, outgroup: inputs.outgroup_genome}
     columns = Selection.CHROM, Selection.START, Selection.END, Selection.SITE
     sites = Loci.of(*map(folder.results.read, columns))

@@ -25,9 +25,8 @@ def lift(peaks: Loci, path: Path, sizes: Mapping[str, int]) -> tuple[Loci, int]:
     def is_focal(side: Side) -> bool:
         return sizes.get(chrom_key(side.chrom)) == side.size
 
-    forward, backward = (
-        sum(is_focal(getattr(c, end)) for c in chains) for end in ("query", "target")
-    )
+    forward = sum(is_focal(chain.query) for chain in chains)
+    backward = sum(is_focal(chain.target) for chain in chains)
     if not forward + backward:
         raise InputError(
             f"{path} has no chromosome of the name and size that --genome has. Give the chain "

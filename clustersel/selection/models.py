@@ -29,9 +29,8 @@ MIN_EXAMPLES = 50
 
 
 def load_weights(run: Run, folder: Folder, inputs: Inputs) -> Written:
-    values = (
-        read_weights(inputs.weights) if inputs.weights else read_model(inputs.model or "").weights()
-    )
+    model, table = inputs.model, inputs.weights
+    values = read_weights(table) if table else read_model(model or "").weights()
     return folder.weights.put({Weights.WEIGHT: values}) + _seal_weights(run, folder)
 
 
@@ -62,9 +61,9 @@ def train_weights(run: Run, folder: Folder, settings: Settings) -> None:
         run.step("folds", partial(_assign_folds, folder, settings))
     training.train_models(run, folder.examples, settings.trainer, folder.model)
     run.stage("weights", partial(_weigh_kmers, folder, gkm), [training.WHOLE, *folds])
-    run.step(
-        "calibrate", lambda: (_fit_peaks(folder) if folds else []) + _seal_weights(run, folder)
-    )
+    if folds:
+        run.step("calibrate", partial(_fit_peaks, folder))
+    run.step("seal-weights", partial(_seal_weights, run, folder))
 
 
 def _assign_folds(folder: Folder, settings: Settings) -> Written:
@@ -84,9 +83,8 @@ def _weigh_kmers(folder: Folder, gkm: Kernel, fold: int) -> Written:
     weights = training.load_model(folder.examples, gkm, fold).weights().astype(np.float32)
     if fold == training.WHOLE:
         return folder.weights.put({Weights.WEIGHT: weights})
-    unseen = read_text(folder.examples).take(
-        np.flatnonzero(folder.examples.read(Examples.FOLD) == fold)
-    )
+    held_out = np.flatnonzero(folder.examples.read(Examples.FOLD) == fold)
+    unseen = read_text(folder.examples).take(held_out)
     total, _, windows = peak_features(unseen.bases, unseen.offsets, weights, gkm.l).sum(axis=0)
     weights -= total / max(windows, 1)
     features = peak_features(unseen.bases, unseen.offsets, weights, gkm.l)
@@ -95,9 +93,8 @@ def _weigh_kmers(folder: Folder, gkm: Kernel, fold: int) -> Written:
 
 
 def _fit_peaks(folder: Folder) -> Written:
-    features = np.concatenate(
-        [folder.work.read(TrainingWork.FEATURES.numbered(f)) for f in range(FOLDS)]
-    )
+    by_fold = map(TrainingWork.FEATURES.numbered, range(FOLDS))
+    features = np.concatenate(list(map(folder.work.read, by_fold)))
     order = np.argsort(folder.examples.read(Examples.FOLD), kind="stable")
     share = folder.work.notes().get("peak_share", DEFAULT_SHARE)
     model = fit_peak_model(features, folder.examples.read(Examples.LABEL)[order] > 0, share)

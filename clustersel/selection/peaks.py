@@ -67,9 +67,7 @@ def classify(sites: Loci, sister: Loci, outgroup: Loci) -> tuple[Texts, Loci]:
     chroms = Chromosomes(sites.chroms.tolist())
     focal, near, far = (chroms.lay(loci) for loci in (sites, sister, outgroup))
     in_sister, in_outgroup = _touches(focal, near), _touches(focal, far)
-    classes = np.where(
-        in_sister != in_outgroup, "ambiguous", np.where(in_sister, "conserved", "gain")
-    )
+    classes = np.select([in_sister != in_outgroup, in_sister], ["ambiguous", "conserved"], "gain")
     near = merge(*near, abutting=False)[:2]
     lost = _touches(near, far) & ~_touches(near, focal)
     return classes.astype(object), chroms.loci(near[0][lost], near[1][lost])

@@ -33,10 +33,8 @@ def prepare_regimes(effects: Floats, rates: Floats) -> tuple[Ints, Ints]:
     """Each event's bin of x, and the log of each model's total rate."""
     possible = np.flatnonzero(rates)
     ranked = np.sort(effects[possible])
-    n_losses, n_gains = (
-        np.searchsorted(ranked, 0.0),
-        len(ranked) - np.searchsorted(ranked, 0.0, "right"),
-    )
+    n_losses = np.searchsorted(ranked, 0.0)
+    n_gains = len(ranked) - np.searchsorted(ranked, 0.0, "right")
     bins, mass = np.zeros(len(effects), np.uint8), np.zeros(_BINS)
     for event in possible:
         effect = effects[event]

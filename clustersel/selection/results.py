@@ -128,14 +128,11 @@ def _sets(folder: Folder, branches: list[dict[str, Floats]]) -> Columns:
     sets: list[tuple[str, Flags]] = [("all", np.ones(n_sites, bool))]
     if results.has(Selection.CLASS):
         classes = results.read(Selection.CLASS).astype(object)
-        sets = [
-            ("all", classes != "loss"),
-            *((name, classes == name) for name in np.unique(classes)),
-        ]
+        sets = [("all", classes != "loss")]
+        sets += [(name, classes == name) for name in np.unique(classes)]
     if results.has(Selection.SAMPLES):
-        sets += zip(
-            results.read(Samples.SAMPLE).tolist(), results.read(Samples.HELD).T, strict=True
-        )
+        samples = results.read(Samples.SAMPLE).tolist()
+        sets += zip(samples, results.read(Samples.HELD).T, strict=True)
     grouped = folder.work.has(SelectionWork.GROUP)
     groups = folder.work.read(SelectionWork.GROUP) if grouped else np.arange(n_sites)
     rows = [

@@ -20,16 +20,14 @@ def combine_sites(tests: dict[str, Floats], groups: Ints) -> tuple[Any, ...]:
     """
     tested = ~np.isnan(tests["p_upper"])
     counts = tested.sum(), np.sum(tests["p_upper"] < LEVEL), np.sum(tests["p_lower"] < LEVEL)
-    z, raw = (
-        ndtri(
-            np.clip((1 + tests[f"{p}_lower"] - tests[f"{p}_upper"])[tested] / 2, 1e-15, 1 - 1e-15)
-        )
-        for p in ("p", "raw")
-    )
-    variance = (
-        np.sum(np.bincount(groups[tested], z) ** 2) + (CORRECTION_ERROR * np.sum(raw - z)) ** 2
-    )
+    z, raw = (_scores(tests[f"{p}_upper"], tests[f"{p}_lower"])[tested] for p in ("p", "raw"))
+    systematic = CORRECTION_ERROR * np.sum(raw - z)
+    variance = np.sum(np.bincount(groups[tested], z) ** 2) + systematic**2
     if not variance:
         return *counts, *((0.0, 1.0, 1.0) if tested.any() else (np.nan,) * 3)
     score = z.sum() / np.sqrt(variance)
     return *counts, z.mean(), ndtr(-score), ndtr(score)
+
+
+def _scores(upper: Floats, lower: Floats) -> Floats:
+    return np.asarray(ndtri(np.clip((1 + lower - upper) / 2, 1e-15, 1 - 1e-15)))

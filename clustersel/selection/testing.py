@@ -47,10 +47,8 @@ class Part:
 
 def run_tests(run: Run, folder: Folder, settings: Settings) -> list[Part]:
     """Every site gets `draws`. Those with few as extreme as themselves are then tested again."""
-    task, parts = (
-        partial(_test_part, folder, settings),
-        _numbered(_first_parts(folder, settings), 0),
-    )
+    task = partial(_test_part, folder, settings)
+    parts = _numbered(_first_parts(folder, settings), 0)
     run.stage("test", task, parts)
     again = _numbered(_refinements(folder, settings, parts), len(parts))
     if again:
@@ -107,9 +105,8 @@ def _numbered(parts: Iterable[Part], first: int) -> list[Part]:
 
 def _first_parts(folder: Folder, settings: Settings) -> Iterator[Part]:
     (n_sites,) = folder.results.shape(Selection.SITE)
-    folds, step = (
-        (range(FOLDS), 2 * SITES_PER_TASK) if settings.calibrated else ([None], SITES_PER_TASK)
-    )
+    folds = range(FOLDS) if settings.calibrated else [None]
+    step = SITES_PER_TASK * (1 + settings.calibrated)
     for branch in range(1 + settings.sister_control):
         for first in range(0, n_sites, step):
             for fold in folds:
@@ -124,17 +121,14 @@ def _refinements(folder: Folder, settings: Settings, parts: list[Part]) -> Itera
     for branch, store in enumerate(folder.branches[: 1 + settings.sister_control]):
         own = [part for part in parts if part.branch == branch]
         hits = [store.read(Branch.TESTS.numbered(p.number))[:, FIELDS.index("hits")] for p in own]
-        tested, floored = (
-            sum(np.sum(test(h, 0)) for h in hits) for test in (np.greater_equal, np.equal)
-        )
+        tested, floored = sum(np.sum(h >= 0) for h in hits), sum(np.sum(h == 0) for h in hits)
         budget = max(_LEAST_BUDGET, settings.draws * tested)
         most = int(min(settings.max_draws, budget // max(floored, 1)))
         for part, found in zip(own, hits, strict=True):
             if (found < ENOUGH).any():
                 sites = part.members(folder)[found < ENOUGH]
-                for few in np.array_split(
-                    sites, min(len(sites), 1 + np.sum(found == 0) * most // _DRAWS_PER_TASK)
-                ):
+                tasks = 1 + np.sum(found == 0) * most // _DRAWS_PER_TASK
+                for few in np.array_split(sites, min(len(sites), tasks)):
                     yield replace(part, max_draws=most, only=tuple(few.tolist()))
 
 
@@ -146,12 +140,9 @@ def _test_part(folder: Folder, settings: Settings, part: Part) -> Written:
         part.members(folder),
         pairs.derived.offsets,
         (pairs.ancestors, pairs.contexts, pairs.changes),
-        *(
-            store.read(variable, part.sites)
-            for variable in (Branch.TESTED, Branch.KEYS, Branch.CHOSEN)
-        ),
+        store.read(Branch.TESTED, part.sites),
+        store.read(Branch.KEYS, part.sites),
+        store.read(Branch.CHOSEN, part.sites),
     )
-    number = part.number
-    return store.put(
-        {Branch.TESTS.numbered(number): found, Branch.EFFECTS.numbered(number): effects}
-    )
+    n = part.number
+    return store.put({Branch.TESTS.numbered(n): found, Branch.EFFECTS.numbered(n): effects})

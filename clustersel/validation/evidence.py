@@ -31,6 +31,10 @@ class Evidence:
         require_range("--min-frequency", self.min_frequency, 0, 0.5)
         require_range("--seed", self.seed, 0, 2**63)
 
+    def require(self, needed: str, names: Sequence[str]) -> None:
+        if not getattr(self, needed):
+            self.refuse(names, f"needs --{needed}")
+
     def refuse(self, names: Sequence[str], reason: str) -> None:
         for name in names:
             if getattr(self, name):

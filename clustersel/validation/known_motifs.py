@@ -1,7 +1,7 @@
 """Do the best k-mers match known binding motifs? (Chen et al. 2013, Figure 4)"""
 
-from collections import defaultdict
 from collections.abc import Mapping
+from heapq import nlargest
 
 import numpy as np
 import pandas as pd
@@ -55,42 +55,39 @@ def check_known_motifs(
     controls = np.array([measure(matched(matrices)) for matrices in shuffled])
     shares = np.concatenate([[0], np.cumsum(found[order])]) / max(n, 1)
     distance = np.max(shares - np.arange(len(shares)) / len(order))
-    summary = {"matching_motifs": n, "ks_statistic": distance}
-    summary["ks_p_if_independent"] = np.exp(-2 * n * distance**2)
-    summary |= {
+    summary = {
+        "matching_motifs": n,
+        "ks_statistic": distance,
+        "ks_p_if_independent": np.exp(-2 * n * distance**2),
         "p": permutation_p(everywhere, controls[:, 0].tolist()),
         "top_p": permutation_p(top, controls[:, 1].tolist()),
+        **{f"{name}_matching": found[codes].sum() for name, codes in sets.items()},
+        "set_size": len(sets["top"]),
     }
-    summary |= {f"{name}_matching": found[codes].sum() for name, codes in sets.items()} | {
-        "set_size": len(sets["top"])
+    best, steps = sets["top"], np.linspace(0, len(order), 201).astype(int)
+    named = {"motif": kmer_names(best, k), "rank": ranks[best], "matches": _names(best, odds, k)}
+    curve = {"rank_share": steps / len(order), "matching_share": shares[steps]}
+    return {
+        "known_motifs": pd.DataFrame(named),
+        "known_motif_test": pd.DataFrame([summary]),
+        "known_motif_curve": pd.DataFrame(curve),
     }
 
-    is_top, named = np.isin(np.arange(len(ranks)), sets["top"]), defaultdict(dict)  # type: ignore[var-annotated]
+
+def _names(kmers: Ints, odds: Mapping[str, Floats], k: int) -> list[str]:
+    """Of the five matrices that each k-mer matches best."""
+    scores: dict[int, dict[str, float]] = {code: {} for code in kmers.tolist()}
     for name, matrix in odds.items():
         codes, bits = _matches(matrix, k)
-        for code, score in zip(codes[is_top[codes]], bits[is_top[codes]], strict=True):
-            named[code][name] = max(score, named[code].get(name, 0))
-    best = [
-        "; ".join(sorted(named[code], key=named[code].__getitem__, reverse=True)[:5])
-        for code in sets["top"]
-    ]
-    steps = np.linspace(0, len(order), 201).astype(int)
-    return {
-        "known_motifs": pd.DataFrame(
-            {"motif": kmer_names(sets["top"], k), "rank": ranks[sets["top"]], "matches": best}
-        ),
-        "known_motif_test": pd.DataFrame([summary]),
-        "known_motif_curve": pd.DataFrame(
-            {"rank_share": steps / len(order), "matching_share": shares[steps]}
-        ),
-    }
+        for i in np.flatnonzero(np.isin(codes, kmers)):
+            scores[codes[i]][name] = max(bits[i], scores[codes[i]].get(name, 0))
+    return ["; ".join(nlargest(5, own, own.__getitem__)) for own in scores.values()]
 
 
 def _log_odds(motif: Floats | str) -> Floats:
     counts = 1.0 - Pattern.of_iupac("", motif).costs if isinstance(motif, str) else motif
-    return np.asarray(
-        np.log2((counts / counts.sum(axis=1, keepdims=True) + 0.0025) / 0.2525), order="C"
-    )
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    return np.ascontiguousarray(np.log2((shares + 0.0025) / 0.2525))
 
 
 @kernel
@@ -107,9 +104,7 @@ def _matches(odds: Floats, k: int) -> tuple[Ints, Floats]:
                     window[i, base] = odds[at, base ^ 3 * strand] if 0 <= at < len(odds) else 0.0
                 reach[i] = reach[i + 1] + window[i].max()
             floor, code = max(LEAST_BITS, reach[0] - SLACK), 0
-            while (
-                code < 4**k and reach[0] >= floor
-            ):  # skip all the words that share a hopeless start
+            while code < 4**k and reach[0] >= floor:
                 i = 0
                 while i < k and sums[i] + reach[i] >= floor:
                     sums[i + 1] = sums[i] + window[i, code >> 2 * (k - 1 - i) & 3]
@@ -117,5 +112,5 @@ def _matches(odds: Floats, k: int) -> tuple[Ints, Floats]:
                 if sums[i] + reach[i] >= floor:
                     codes.append(code)
                     scores.append(sums[k])
-                code += 1 << 2 * (k - i)
+                code += 1 << 2 * (k - i)  # past all the words that share a hopeless start
     return np.array(codes), np.array(scores)

@@ -38,13 +38,11 @@ def check_conservation(
         starts, which = locate(bases, index)
         hits += np.bincount(which, minlength=len(patterns))
         in_repeats += np.bincount(which, bases[starts] & REPEAT > 0, len(patterns))
-    by_species = {
-        tree.species[leaf]: conservation(
-            count_in_loci(alignment, leaf, patterns, both_strands) > 0, held
-        )
-        for leaf in np.argsort(tree.distances_from(tree.species[reference]), kind="stable").tolist()
-        if leaf != reference
-    }
+    by_species = {}
+    for leaf in np.argsort(tree.distances_from(tree.species[reference]), kind="stable").tolist():
+        if leaf != reference:
+            own = count_in_loci(alignment, leaf, patterns, both_strands) > 0
+            by_species[tree.species[leaf]] = conservation(own, held)
     shares = motifs.assign(repeat_share=in_repeats / np.maximum(hits, 1))
     return {"conservation": pd.concat([shares, pd.DataFrame(by_species)], axis=1)}
 
@@ -55,12 +53,37 @@ def check_chip(
     """Poisson enrichment in each file against the genome, on both strands. Occurrences cluster, so
     `p_control` ranks the fold among the middle motifs' too. A file's name starts with its
     protein."""
+    counts, lengths = _count_in_peaks(patterns, peaks, genome)
+    tables = []
+    for path, seen, length in zip(peaks, counts, lengths, strict=False):
+        expected = counts[-1] * length / lengths[-1]
+        fold = (seen + 1) / (expected + 1)
+        controls = fold[motifs["set"] == "middle"].tolist()
+        columns = {
+            "protein": re.split(r"[._]", path.name)[0],
+            "file": path.name,
+            "in_peaks": seen,
+            "expected": expected,
+            "p": stats.poisson.sf(seen - 1, expected),
+            "p_control": [permutation_p(x, controls) for x in fold],
+        }
+        tables.append(motifs.assign(**columns))
+    table = pd.concat(tables, ignore_index=True)
+    marked = table.assign(enriched=table["p"] <= CHIP_LEVEL)
+    agreed = marked.groupby(["protein", "set", "motif"], sort=False)["enriched"].mean() >= 0.8
+    proteins = agreed.groupby(["protein", "set"], sort=False).agg(motifs="size", enriched="sum")
+    return {"chip_seq": table, "chip_seq_proteins": proteins.reset_index()}
+
+
+def _count_in_peaks(
+    patterns: list[Pattern], peaks: Sequence[Path], genome: Path
+) -> tuple[Ints, Floats]:
+    """Each motif's occurrences, and the known bases: in each file's peaks, then in the genome."""
     spans: dict[str, dict[int, tuple[Ints, Ints]]] = defaultdict(dict)
     for number, path in enumerate(peaks):
         loci = read_bed(path).loci
-        for chrom, rows in (
-            pd.Series(loci.chroms).groupby([chrom_key(c) for c in loci.chroms]).indices.items()
-        ):
+        by_chrom = pd.Series(loci.chroms).groupby([chrom_key(c) for c in loci.chroms])
+        for chrom, rows in by_chrom.indices.items():
             spans[chrom][number] = merge(loci.starts[rows], loci.ends[rows], abutting=True)[:2]
     index, names = index_patterns(patterns, both_strands=True), []
     counts, lengths = np.zeros((len(peaks) + 1, len(patterns)), np.int64), np.zeros(len(peaks) + 1)
@@ -69,43 +92,15 @@ def check_chip(
         (starts, which), known = locate(bases, index), bases & STATE < UNKNOWN
         everything = {len(peaks): (np.array([0]), np.array([len(bases)]))}
         for number, (firsts, ends) in (spans.get(chrom_key(name), {}) | everything).items():
-            inside = np.searchsorted(firsts, starts, "right") > np.searchsorted(
-                ends, starts, "right"
-            )
+            inside = firsts.searchsorted(starts, "right") > ends.searchsorted(starts, "right")
             counts[number] += np.bincount(which[inside], minlength=len(patterns))
-            lengths[number] += sum(
-                np.count_nonzero(known[a:b]) for a, b in zip(firsts, ends, strict=True)
-            )
-    tables = []
-    for path, seen, length in zip(peaks, counts, lengths, strict=False):
-        if not length:
-            raise InputError(
-                f"{path} has no peak on {genome}, which has {examples(names)}. Give its own genome."
-            )
-        expected = counts[-1] * length / lengths[-1]
-        fold = (seen + 1) / (expected + 1)
-        controls = fold[motifs["set"] == "middle"].tolist()
-        tables.append(
-            motifs.assign(
-                protein=re.split(r"[._]", path.name)[0],
-                file=path.name,
-                in_peaks=seen,
-                expected=expected,
-            ).assign(
-                p=stats.poisson.sf(seen - 1, expected),
-                p_control=[permutation_p(x, controls) for x in fold],
-            )
+            lengths[number] += sum(np.count_nonzero(known[at]) for at in map(slice, firsts, ends))
+    for number in np.flatnonzero(lengths == 0)[:1]:
+        raise InputError(
+            f"{peaks[number]} has no peak on {genome}, which has {examples(names)}. Give its own "
+            "genome."
         )
-    table = pd.concat(tables, ignore_index=True)
-    files = table.assign(enriched=table["p"] <= CHIP_LEVEL).groupby(
-        ["protein", "set", "motif"], sort=False
-    )["enriched"]
-    proteins = (
-        (files.mean() >= 0.8)
-        .groupby(["protein", "set"], sort=False)
-        .agg(motifs="size", enriched="sum")
-    )
-    return {"chip_seq": table, "chip_seq_proteins": proteins.reset_index()}
+    return counts, lengths
 
 
 def check_coherence(

@@ -26,8 +26,8 @@ def check_motifs(scan: FinishedScan, evidence: Evidence) -> Tables:
     for_sites = ["variants", "samples", "min_frequency", "signal", "genes"]
     evidence.refuse(for_sites, "is for a selection run")
     evidence.refuse(["motif_db"] if scan.patterns else [], "is for a scan of k-mers")
-    evidence.refuse([] if evidence.genome else ["chip_peaks"], "needs --genome")
-    evidence.refuse([] if evidence.expression else ["paralogs"], "needs --expression")
+    evidence.require("genome", ["chip_peaks"])
+    evidence.require("expression", ["paralogs"])
     ranks, occurrences = map(scan.results.read, (Retention.RANK, Retention.OCCURRENCES))
     sets = _choose_sets(scan, ranks, occurrences, evidence.top)
     chosen, n = np.concatenate(list(sets.values())), len(sets["top"])

@@ -27,19 +27,15 @@ from clustersel.validation.statistics import Tables, compare_groups, enrich
 
 def check_sites(test: FinishedTest, evidence: Evidence) -> Tables:
     evidence.refuse(["motif_db", "chip_peaks", "genome", "paralogs"], "is for a retention run")
-    evidence.refuse(
-        [] if evidence.genes else ["expression", "gene_sets"],
-        "needs --genes, to find each site's nearest gene",
-    )
-    evidence.refuse([] if evidence.variants else ["samples", "min_frequency"], "needs --variants")
+    evidence.require("genes", ["expression", "gene_sets"])
+    evidence.require("variants", ["samples", "min_frequency"])
     tested, results = (test.sites["status"] == "tested").to_numpy(), test.results
     sites = test.sites[tested].reset_index(drop=True)
     if sites["start"].max() < 0 or sites.empty:
         evidence.refuse(["variants", "signal", "genes"], "needs tested sites with coordinates")
     loci = Loci.of(sites["chrom"], sites["start"].clip(0), sites["end"].clip(0), sites["site"])
-    tables = site_checks.check_substitution_types(
-        read_pairs_range(test.stores.branches[0]), test.substitutions
-    )
+    pairs = read_pairs_range(test.stores.branches[0])
+    tables = site_checks.check_substitution_types(pairs, test.substitutions)
 
     groups, signals = {"all": np.ones(len(sites), bool)}, {}
     if results.has(Samples.SAMPLE):
@@ -84,10 +80,8 @@ def _polymorphisms(
         evidence.min_frequency,
     )
     snps = np.sort(chroms.lay(variants.snps)[0])
-    counts, covered = (
-        np.searchsorted(snps, ends) - np.searchsorted(snps, starts),
-        np.zeros(len(sites), bool),
-    )
+    counts = np.searchsorted(snps, ends) - np.searchsorted(snps, starts)
+    covered = np.zeros(len(sites), bool)
     for first, last in zip(*chroms.lay(variants.covered), strict=True):
         covered |= (first <= starts) & (ends <= last)
     if not covered.any():
@@ -108,21 +102,16 @@ def _target_genes(sites: pd.DataFrame, loci: Loci, path: Path, evidence: Evidenc
     nearest, distances = site_checks.nearest_starts(loci, promoters)
     if nearest.max() < 0:
         raise InputError(f"{path} has no gene on the sites' chromosomes. Check its assembly.")
-    targets, selected = (
-        np.where(nearest < 0, "", promoters.names[nearest]).tolist(),
-        sites["selected"].to_numpy(),
-    )
+    targets = np.where(nearest < 0, "", promoters.names[nearest]).tolist()
+    selected = sites["selected"].to_numpy()
     table = sites[["site", "p"]].assign(gene=targets, distance=distances)
     tables = {"target_genes": table}
     if evidence.expression:
         levels = np.log2(1 + read_expression(evidence.expression))
         adjusted = pd.Series(site_checks.adjusted_variance(levels.to_numpy()), levels.index)
-        table["adjusted_variance"] = adjusted.reindex(
-            names.match(targets, levels.index.tolist(), evidence.expression)
-        ).to_numpy()
-        tables["expression_variance"] = pd.DataFrame(
-            [compare_groups(table["adjusted_variance"].to_numpy(), selected)]
-        )
+        genes = names.match(targets, levels.index.tolist(), evidence.expression)
+        table["adjusted_variance"] = variances = adjusted.reindex(genes).to_numpy()
+        tables["expression_variance"] = pd.DataFrame([compare_groups(variances, selected)])
     if evidence.gene_sets:
         gene_sets = read_gene_sets(evidence.gene_sets)
         genes = names.match(targets, set().union(*gene_sets.values()), evidence.gene_sets)

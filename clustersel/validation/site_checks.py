@@ -53,9 +53,8 @@ def check_tissues(selected: Flags, held: Flags, samples: Sequence[str]) -> Table
         for sample, own in zip(samples, held.T & kept, strict=True):
             if n := int(own.sum()):
                 test = stats.binomtest(int(selected[own].sum()), n)
-                rows.append(
-                    (sample, kind, n, test.k, test.statistic, *test.proportion_ci(method="wilson"))
-                )
+                interval = test.proportion_ci(method="wilson")
+                rows.append((sample, kind, n, test.k, test.statistic, *interval))
     columns = ["sample", "kind", "sites", "selected", "share", "share_low", "share_high"]
     pleiotropy = compare_groups(np.where(breadth > 0, breadth, np.nan), selected)
     return {
@@ -71,18 +70,12 @@ def check_substitution_types(pairs: Pairs, substitutions: pd.DataFrame) -> Table
 
     def typed(table: pd.DataFrame) -> pd.DataFrame:
         context = table["context"].astype(str)
-        return table.assign(
-            cpg=np.where(context.str.contains("CG"), "CpG", "other"), ancestral=context.str[1]
-        )
+        cpg = np.where(context.str.contains("CG"), "CpG", "other")
+        return table.assign(cpg=cpg, ancestral=context.str[1])
 
-    found = (
-        typed(substitutions)
-        .groupby(["cpg", "ancestral", "derived"])["effect"]
-        .agg(substitutions="size", mean_effect="mean")
-    )
-    table = found.reset_index().merge(
-        typed(bases).groupby(["cpg", "ancestral"], as_index=False)["bases"].sum()
-    )
+    effects = typed(substitutions).groupby(["cpg", "ancestral", "derived"])["effect"]
+    found = effects.agg(substitutions="size", mean_effect="mean").reset_index()
+    table = found.merge(typed(bases).groupby(["cpg", "ancestral"], as_index=False)["bases"].sum())
     return {"substitution_types": table.assign(rate=table["substitutions"] / table["bases"])}
 
 
@@ -92,9 +85,8 @@ def nearest_starts(sites: Loci, promoters: Loci) -> tuple[Ints, Ints]:
     (starts, ends), (firsts, lasts) = chroms.lay(sites), chroms.lay(promoters)
     origins = np.where(promoters.minus, firsts - 1, lasts)
     order = np.argsort(origins, kind="stable")
-    around = order[
-        np.clip(np.searchsorted(origins[order], starts) + np.array([[-1], [0]]), 0, len(order) - 1)
-    ]
+    following = np.searchsorted(origins[order], starts)
+    around = order.take([following - 1, following], mode="clip")
     gaps = np.maximum(np.maximum(starts - origins[around], origins[around] - ends + 1), 0)
     nearest = np.choose(gaps.argmin(axis=0), around)
     same = off_line(origins[nearest])[0] == off_line(starts)[0]
@@ -111,10 +103,8 @@ def adjusted_variance(levels: Floats) -> Floats:
     for degree in range(1, min(len(np.unique(x)) - 2, 15)):
         closer = y - np.polynomial.Chebyshev.fit(x, y, degree)(x)
         free, error = len(x) - degree - 1, np.sum(closer**2)
-        if (
-            degree > 1
-            and stats.f.sf((np.sum(residuals**2) - error) / (error / free), 1, free) >= 0.05
-        ):
+        gain = np.sum(residuals**2) - error
+        if degree > 1 and stats.f.sf(gain / (error / free), 1, free) >= 0.05:
             break
         residuals = closer
     adjusted = np.full(len(levels), np.nan)

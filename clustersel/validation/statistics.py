@@ -31,11 +31,8 @@ def compare_groups(values: Floats, selected: Flags) -> dict[str, Any]:
         quartiles = np.quantile(group, [0.5, 0.25, 0.75]) if len(group) else [np.nan] * 3
         row[f"{name}_sites"] = len(group)
         row |= {f"{name}_{q}": x for q, x in zip(("median", "q1", "q3"), quartiles, strict=True)}
-    return row | {
-        "p": stats.mannwhitneyu(*groups.values()).pvalue
-        if all(map(len, groups.values()))
-        else np.nan
-    }
+    comparable = all(map(len, groups.values()))
+    return row | {"p": stats.mannwhitneyu(*groups.values()).pvalue if comparable else np.nan}
 
 
 def enrich(
@@ -46,28 +43,26 @@ def enrich(
     The universe is the columns whose gene is in any set. Rows with P < 0.05 are returned, best
     first; q is among all the tests.
     """
-    pairs = pd.DataFrame(
-        [(i, g) for i, set_ in enumerate(gene_sets.values()) for g in set(set_)],
-        columns=["set", "gene"],
-    )
-    pairs = pairs.merge(pd.DataFrame({"gene": genes, "column": range(len(genes))}))
-    members = sparse.csr_array(
-        (np.ones(len(pairs)), (pairs["set"], pairs["column"])), (len(gene_sets), len(genes))
-    )
+    listed = [(i, gene) for i, own in enumerate(gene_sets.values()) for gene in set(own)]
+    columns = pd.DataFrame({"gene": genes, "column": range(len(genes))})
+    pairs = pd.DataFrame(listed, columns=["set", "gene"]).merge(columns)
+    cells = np.ones(len(pairs)), (pairs["set"], pairs["column"])
+    members = sparse.csr_array(cells, (len(gene_sets), len(genes)))
     universe, sizes = members.sum(axis=0) > 0, members.sum(axis=1)
     overlaps, drawn = (members @ chosen.T.astype(np.float32)).T, chosen[:, universe].sum(axis=1)
     expected = np.outer(drawn, sizes) / max(universe.sum(), 1)
     p = np.tile(np.where(sizes >= MIN_SET, 1.0, np.nan), (len(chosen), 1))
     rows, sets = np.nonzero((overlaps > expected + np.sqrt(expected)) & (sizes >= MIN_SET))
-    p[rows, sets] = stats.hypergeom.sf(
-        overlaps[rows, sets] - 1, universe.sum(), sizes[sets], drawn[rows]
-    )
+    urn = universe.sum(), sizes[sets], drawn[rows]
+    p[rows, sets] = stats.hypergeom.sf(overlaps[rows, sets] - 1, *urn)
     q, kept = benjamini_hochberg(p.ravel()).reshape(p.shape), p < 0.05
     rows, sets = np.nonzero(kept)
     table = {
         "row": rows,
         "gene_set": np.array(list(gene_sets), object)[sets],
         "overlap": overlaps[kept].astype(int),
+        "expected": expected[kept],
+        "p": p[kept],
+        "q": q[kept],
     }
-    table |= {"expected": expected[kept], "p": p[kept], "q": q[kept]}
     return pd.DataFrame(table).sort_values("p", kind="stable")
