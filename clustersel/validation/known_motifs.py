@@ -6,9 +6,13 @@ from heapq import nlargest
 import numpy as np
 import pandas as pd
 
+from clustersel.engine.ahead import map_ahead
+from clustersel.engine.execution import local_threads
 from clustersel.jit import Flags, Floats, Ints, kernel
+from clustersel.jit.bits import lowest_bit
 from clustersel.sequence.kmers import kmer_bases, kmer_length, kmer_names
 from clustersel.sequence.patterns import Pattern
+from clustersel.sequence.sequences import offsets_of
 from clustersel.validation.statistics import PERMUTATIONS, Tables, permutation_p
 
 LEAST_BITS = 10.0  # the log-odds of a match
@@ -31,11 +35,8 @@ def check_known_motifs(
     order = np.argsort(ranks)[np.sum(ranks < 0) :]
     odds = {name: _log_odds(motif) for name, motif in motifs.items()}
 
-    def matched(matrices: list[Floats]) -> Flags:
-        found = np.zeros(len(ranks), bool)
-        for matrix in matrices:
-            found[_matches(matrix, k)[0]] = True
-        return found
+    columns, edges = np.concatenate(list(odds.values())), offsets_of(list(map(len, odds.values())))
+    owners = np.repeat(np.arange(len(odds)), np.diff(edges))
 
     bases = kmer_bases(order, k)
     cpgs = np.sum((bases[:, :-1] == 1) & (bases[:, 1:] == 2), axis=1)
@@ -49,10 +50,13 @@ def check_known_motifs(
         excess = (ranked - (np.bincount(strata, ranked) / sizes)[strata]) / max(ranked.sum(), 1)
         return float(np.cumsum(excess).max()), float(excess[at_top].sum())
 
-    found = matched(list(odds.values()))
+    def control(keys: Floats) -> tuple[float, float]:
+        return measure(_match_all(columns[np.lexsort((keys, owners))], edges, k))
+
+    found = _match_all(columns, edges, k)
     (everywhere, top), n = measure(found), found[order].sum()
-    shuffled = ([rng.permutation(matrix) for matrix in odds.values()] for _ in range(PERMUTATIONS))
-    controls = np.array([measure(matched(matrices)) for matrices in shuffled])
+    shuffles = (rng.random(len(columns)) for _ in range(PERMUTATIONS))
+    controls = np.array(list(map_ahead(control, shuffles, local_threads({}))))
     shares = np.concatenate([[0], np.cumsum(found[order])]) / max(n, 1)
     distance = np.max(shares - np.arange(len(shares)) / len(order))
     summary = {
@@ -91,6 +95,15 @@ def _log_odds(motif: Floats | str) -> Floats:
 
 
 @kernel
+def _match_all(columns: Floats, edges: Ints, k: int) -> Flags:
+    found = np.zeros(4**k, np.bool_)
+    for matrix in range(len(edges) - 1):
+        for code in _matches(columns[edges[matrix] : edges[matrix + 1]], k)[0]:
+            found[code] = True
+    return found
+
+
+@kernel
 def _matches(odds: Floats, k: int) -> tuple[Ints, Floats]:
     """The k-mers that match at any offset, on either strand, and their scores; with repeats."""
     codes, scores = [0 for _ in range(0)], [0.0 for _ in range(0)]
@@ -104,8 +117,8 @@ def _matches(odds: Floats, k: int) -> tuple[Ints, Floats]:
                     window[i, base] = odds[at, base ^ 3 * strand] if 0 <= at < len(odds) else 0.0
                 reach[i] = reach[i + 1] + window[i].max()
             floor, code = max(LEAST_BITS, reach[0] - SLACK), 0
-            while code < 4**k and reach[0] >= floor:
-                i = 0
+            i = 0
+            while code < 1 << 2 * k and reach[0] >= floor:
                 while i < k and sums[i] + reach[i] >= floor:
                     sums[i + 1] = sums[i] + window[i, code >> 2 * (k - 1 - i) & 3]
                     i += 1
@@ -113,4 +126,5 @@ def _matches(odds: Floats, k: int) -> tuple[Ints, Floats]:
                     codes.append(code)
                     scores.append(sums[k])
                 code += 1 << 2 * (k - i)  # past all the words that share a hopeless start
+                i = max(k - 1 - lowest_bit(code) // 2, 0)  # the first base that changed
     return np.array(codes), np.array(scores)
