@@ -33,7 +33,7 @@ def repeated(sample, megabytes):
 
 
 if __name__ == "__main__":
-    given = options(__doc__, megabytes="0,400,4000")
+    given = options(__doc__, megabytes="0,400,4800")
     for name, (sample, tree) in SAMPLES.items():
         for size in map(int, given.megabytes.split(",")):  # the first compiles the kernels
             for suffix in (".maf", ".maf.gz"):

@@ -3,6 +3,7 @@
 import random
 import time
 
+import numba
 import numpy as np
 from measure import DATA, clustersel, options, task_seconds, write_once
 
@@ -27,14 +28,39 @@ def plain_loop(ancestor, n_substitutions, weights, draws):
     return sums
 
 
-def plain_seconds_per_draw(ancestors, derived):
-    weights = dict(
-        zip(kmer_names(np.arange(4**10), 10), read_model(MODEL).weights().tolist(), strict=True)
-    )
+@numba.njit
+def plain_kernel(ancestor, n_substitutions, weights, draws):
+    """The obvious compiled loop, which rescores only the windows that change."""
+    sums, bases, positions = np.zeros(draws), ancestor.copy(), np.arange(len(ancestor))
+    for draw in range(draws):
+        for j in range(n_substitutions):
+            other = np.random.randint(j, len(bases))  # noqa: NPY002
+            positions[j], positions[other] = positions[other], positions[j]
+            sums[draw] -= weight_around(bases, positions[j], weights)
+            bases[positions[j]] ^= np.random.randint(1, 4)  # noqa: NPY002
+            sums[draw] += weight_around(bases, positions[j], weights)
+        for j in range(n_substitutions):
+            bases[positions[j]] = ancestor[positions[j]]
+    return sums
+
+
+@numba.njit
+def weight_around(bases, position, weights):
+    first, code, total = max(position - 9, 0), 0, 0.0
+    for at in range(first, min(position + 10, len(bases))):
+        code = (4 * code + bases[at]) % 4**10
+        if at >= first + 9:
+            total += weights[code]
+    return total
+
+
+def seconds_per_draw(loop, spell, weights, ancestors, derived):
     sites = random.Random(0).sample(range(len(ancestors)), 20)
+    cases = [(spell(ancestors[i]), int(np.sum(ancestors[i] != derived[i]))) for i in sites]
+    loop(*cases[0], weights, 1)
     began = time.perf_counter()
-    for i in sites:
-        plain_loop(decode(ancestors[i]), int(np.sum(ancestors[i] != derived[i])), weights, 10_000)
+    for case in cases:
+        loop(*case, weights, 10_000)
     return (time.perf_counter() - began) / (10_000 * len(sites))
 
 
@@ -48,8 +74,11 @@ def repeated(sites, times):
 if __name__ == "__main__":
     given = options(__doc__, copies=10)
     pair = {kind: read_fasta(HUMAN / f"CEBPA.{kind}.fa.gz") for kind in ("ancestors", "derived")}
-    plain, run = plain_seconds_per_draw(**pair), given.work / "null"
-    print(f"plain Python: {plain * 1e6:.1f} µs a draw")
+    weights, run = read_model(MODEL).weights().astype(np.float32), given.work / "null"
+    by_word = dict(zip(kmer_names(np.arange(4**10), 10), weights.tolist(), strict=True))
+    plain = seconds_per_draw(plain_loop, decode, by_word, **pair)
+    compiled = seconds_per_draw(plain_kernel, lambda bases: bases & 3, weights, **pair)
+    print(f"plain Python: {plain * 1e6:.1f} µs a draw; plain numba: {compiled * 1e9:.0f} ns")
     clustersel("demo", "--no-progress", output=run)  # compiles the kernels
     for copies in (1, given.copies):
         test = ["selection", "--draws", 10_000, "--max-draws", 10_000, "--workers", 1]
@@ -64,9 +93,8 @@ if __name__ == "__main__":
         print(f"{copies * len(sites):,} sites: {cost}; {published / draws * 1e9:.1f} ns a draw")
         ratios = (plain * draws / seconds for seconds in (published, cost.seconds))
         print("  the null is {:,.0f} times the plain loop; the process {:,.0f}".format(*ratios))
+        print(f"  and {compiled * draws / published:.1f} times the plain numba loop")
         if copies == 1:
             clustersel(*test, "--no-progress", output=run)
-            print(
-                f"  the calibrated null takes {task_seconds(run, 'test') / published:.1f} times "
-                "as long"
-            )
+            ratio = task_seconds(run, "test") / published
+            print(f"  the calibrated null takes {ratio:.1f} times as long")
