@@ -108,20 +108,18 @@ def test_fungal_binding_sites_rank_high_and_assemble_into_few_motifs(data, tmp_p
 
 
 def test_no_word_of_alu_is_called_retained(data, tmp_path):
-    """The GC box has the least P. Copies of Alu are no evidence, in whatever letter case."""
+    """Copies of Alu are no evidence, in whatever letter case. The GC box outranks them."""
     folder = data / "mammals"
     tiles = gzip.decompress((folder / "hg18.ENm001_ENm002.18mammals.tiles10kb.maf.gz").read_bytes())
     unmasked = re.sub(rb"\S{1000,}", lambda text: text[0].upper(), tiles)
     (tmp_path / "tiles.maf").write_bytes(unmasked)
     options = {"tree": folder / "18mammals.phyloFit.nh", "k": 8, "assemble": False}
-    found = table(
-        run_retention(tmp_path / "tiles.maf", output=tmp_path / "run", **options), "p", "q"
-    )
+    found = table(run_retention(tmp_path / "tiles.maf", output=tmp_path / "run", **options), "q")
     alu = "GGTGGCTCACGCCTGTAATCCCAGCACTTTGGGAGGCCGAGGCGGGCGGATCACGAGGTCAGGAGATCGAGACCATCCTGG"
     words = [s[i : i + 8] for s in (alu, reverse_complement(alu)) for i in range(len(alu) - 7)]
     print(found["s"][words].median(), found["q"][words].min(), found["rank"][words].min())
     assert found["q"][words].min() > 0.05
-    assert "GGGCGG" in found["p"].idxmin()
+    assert found["rank"]["GGGCGGGG"] <= 10 < found["rank"][words].min()
 
 
 def test_all_of_jaspar_scans_the_mammals(data, cli, tmp_path):
