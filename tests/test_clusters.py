@@ -174,6 +174,14 @@ def test_the_doctor_passes_a_good_profile_and_tells_why_a_job_waits(cli, profile
     assert "PENDING (PartitionDown)" in outcome.err
 
 
+def test_status_tells_why_a_run_waits(cli, commands, profile, tmp_path):
+    driver = process(*commands["selection"], "-o", tmp_path, "--cluster", profile(queue="closed"))
+    until(lambda: "Its job is PENDING (PartitionDown)" in cli("status", tmp_path).out)
+    driver.terminate()
+    assert driver.wait(30) == 130
+    assert "Waiting" not in cli("status", tmp_path).out
+
+
 def test_only_the_user_gets_in(cli, slow, profile, tmp_path):
     driver = process(*slow, "--draws", 10**7, "-o", tmp_path, "--cluster", profile(), "--jobs", 1)
     at_work(tmp_path, 1)

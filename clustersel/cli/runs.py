@@ -32,8 +32,8 @@ def status(run: Path, as_json: bool) -> None:
         click.echo(f"About {timedelta(seconds=round(found.seconds_left))} left in this stage.")
     if found.jobs:
         click.echo("Jobs: " + ", ".join(f"{job.id} ({job.role})" for job in found.jobs))
-    if found.dashboard:
-        click.echo(found.dashboard)
+    for text in filter(None, (found.waiting, found.dashboard)):
+        click.echo(text)
     if found.state in ("failed", "stopped"):
         click.echo(found.error or "`clustersel resume` goes on from here.")
 

@@ -14,6 +14,7 @@ from clustersel.engine.receipts import CHECKPOINTS, write_json
 JOBS = Path(CHECKPOINTS, "jobs")
 TICKET = JOBS / "ticket"  # the scheduler's address and the TLS key
 DASHBOARD = JOBS / "dashboard"
+WAITING = JOBS / "waiting"  # why no worker has connected
 CANCELLED = JOBS / "cancelled"
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from clustersel.engine.execution import Execution, check_execution
 from clustersel.engine.hold import hold
-from clustersel.engine.jobs import CANCELLED, DASHBOARD, TICKET, cancel_jobs, recorded_jobs
+from clustersel.engine.jobs import CANCELLED, DASHBOARD, TICKET, WAITING, cancel_jobs, recorded_jobs
 from clustersel.engine.receipts import CHECKPOINTS, SCRATCH, WORK, Receipts
 from clustersel.engine.record import RECORD, Record
 from clustersel.engine.run import Run
@@ -45,7 +45,7 @@ def claim(planned: Planned) -> Iterator[Record]:
     with _explaining_disk_errors(folder), hold(folder):
         record = _reconcile(folder, planned.request)
         cancel_jobs(folder, recorded_jobs(folder, "worker"))
-        for leftover in (CANCELLED, TICKET, DASHBOARD):
+        for leftover in (CANCELLED, TICKET, DASHBOARD, WAITING):
             (folder / leftover).unlink(missing_ok=True)
         _sweep_drafts(folder, planned.products)
         yield record

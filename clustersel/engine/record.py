@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from clustersel.engine.hold import driver_of
-from clustersel.engine.jobs import DASHBOARD, BatchJob, log_of, recorded_jobs
+from clustersel.engine.jobs import DASHBOARD, WAITING, BatchJob, log_of, recorded_jobs
 from clustersel.engine.receipts import CHECKPOINTS, Receipts, write_json
 from clustersel.errors import InputError
 from clustersel.store.provenance import FORMAT_VERSION, Fingerprint, fingerprint
@@ -109,6 +109,7 @@ class Status:
     error: str
     jobs: list[BatchJob]  # that were submitted, and have not been seen to end
     dashboard: str | None  # its address, and how to reach it
+    waiting: str | None  # why a running driver has no worker
 
 
 def status(run: "str | Path") -> Status:
@@ -118,10 +119,12 @@ def status(run: "str | Path") -> Status:
     receipts = {name: Receipts(folder, name).issued() for name in record.stages}
     stages = [StageStatus(name, len(receipts[name]), n) for name, n in record.stages.items()]
     unfinished = [stage for stage in stages if stage.done < stage.partitions]
-    seconds_left = dashboard = None
+    seconds_left = dashboard = waiting = None
     state: Any = "finished" if record.finished and not unfinished else "stopped"
     if driver is not None:
         state = "running"
+        with suppress(FileNotFoundError):
+            waiting = (folder / WAITING).read_text() or None
         with suppress(OSError):  # only the run's user may read the address
             for stage in unfinished:
                 times = (file.stat().st_mtime for file in receipts[stage.name])
@@ -134,5 +137,5 @@ def status(run: "str | Path") -> Status:
     elif any(job.role == "driver" and not log_of(folder, job.name).exists() for job in jobs):
         state = "queued"
     return Status(
-        record.command, state, stages, driver, seconds_left, record.error, jobs, dashboard
+        record.command, state, stages, driver, seconds_left, record.error, jobs, dashboard, waiting
     )

@@ -6,7 +6,7 @@ import uuid
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clustersel.engine.jobs import BatchJob, cancel_jobs, log_of, queue_states
+from clustersel.engine.jobs import WAITING, BatchJob, cancel_jobs, log_of, queue_states
 from clustersel.engine.profiles import Profile
 from clustersel.errors import ClusterselError
 
@@ -44,12 +44,7 @@ class Supervisor:
             gone = states.get(job.name) == "" or log_of(self._folder, job.name, "ended").exists()
             if gone or job.name in self._connected:
                 self._bury(job, alone=not live)
-        if (
-            not live
-            and (reason := next(filter(None, states.values()), self._reason)) != self._reason
-        ):
-            log.info("Waiting for the first worker. Its job is %s.", reason.removesuffix(" (None)"))
-            self._reason = reason
+        self._explain("" if live else next(filter(None, states.values()), self._reason))
         while len(self._jobs) < self._count and self._failures < 3 * self.patience:
             name = f"worker-{uuid.uuid4().hex[:8]}"
             self._jobs[name] = self._profile.submit(self._folder, "worker", name)
@@ -67,6 +62,15 @@ class Supervisor:
         return f"{path} ends: " + " | ".join(
             path.read_text(errors="replace").strip().splitlines()[-5:]
         )
+
+    def _explain(self, reason: str) -> None:
+        """Why there is no worker: to the log, and to `status`."""
+        if reason != self._reason:
+            self._reason = reason
+            text = f"Waiting for the first worker. Its job is {reason.removesuffix(' (None)')}."
+            (self._folder / WAITING).write_text(text if reason else "")
+            if reason:
+                log.info(text)
 
     def _bury(self, job: BatchJob, alone: bool) -> None:
         del self._jobs[job.name]
