@@ -294,6 +294,11 @@ def test_expression_from_gtex_r_and_biomart(write, change):
     assert table.loc[["NA", "nan"]].to_numpy().tolist() == [[1, 2.5, 3], [4, 5, 6]]
 
 
+def test_an_empty_symbol_names_no_gene(write):
+    table = read_expression(write("e.csv", "id,symbol,x,y,z\ng1,,1,2,3\ng2,b,4,5,6\n"))
+    assert table.index.tolist() == ["g1", "g2", "b"]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

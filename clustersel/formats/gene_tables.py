@@ -37,9 +37,10 @@ def read_expression(path: PathLike) -> pd.DataFrame:
                 raise ValueError(line)
         except ValueError:
             raise InputError(
-                f"{path} line {line}, gene {quote(fields[0])}: expected {width - n_names} levels, "
-                f"and found {quote(' '.join(fields[n_names:]))}. Give numbers from 0 up, such as "
-                "TPM, with a point for decimals and without logarithms."
+                f"{path} line {line}, gene {quote(fields[0])}: expected {width - n_names} levels "
+                f"from column {n_names + 1} on, and found {quote(' '.join(fields[n_names:]))}. "
+                "Start each row with a name. Give numbers from 0 up, such as TPM, with a point "
+                "for decimals and without logarithms."
             ) from None
         names.append(fields[:n_names])
     table = pd.DataFrame(np.tile(levels, (n_names, 1)), np.array(names, object).T.ravel())
@@ -47,7 +48,7 @@ def read_expression(path: PathLike) -> pd.DataFrame:
     if repeated := table.index[: len(names)][again[: len(names)]].tolist():
         message = "%s: %d rows repeat a name, whose first row is used: %s"
         log.warning(message, path, len(repeated), examples(repeated))
-    return table[~again]
+    return table[~again & (table.index != "")]
 
 
 def _count_columns(rows: list[list[str]]) -> tuple[int, int]:
