@@ -11,7 +11,7 @@ from twins import gkm as twin
 from twins.alignment import reverse_complement
 
 from clustersel import InputError, export, score, train, weights
-from clustersel.formats.fasta import format_fasta, read_fasta
+from clustersel.formats.fasta import fasta_records, format_fasta
 from clustersel.gkm.files import read_model
 from clustersel.gkm.folds import assign_folds, find_groups
 from clustersel.gkm.negatives import Matcher, shuffle_dinucleotides
@@ -151,7 +151,7 @@ def test_shuffles_are_uniform():
 
 
 def test_negatives_match_and_avoid_peaks_and_unknown_bases(data):
-    genome = read_fasta(data / "mammals/ENm001.human.fa.gz").bases.copy()
+    genome = dict(fasta_records(data / "mammals/ENm001.human.fa.gz"))["ENm001"].copy()
     genome[::5000] = 4
     spans = [slice(at, at + 200 + at % 7) for at in range(100, len(genome) - 999, 5000)]
     taken, peaks = genome & 7 >= 4, [genome[span] for span in spans]
