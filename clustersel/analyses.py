@@ -23,5 +23,6 @@ def _ending_with_report(pipeline: Callable[Arguments, Store]) -> Callable[Argume
     return run
 
 
-run_retention = as_dataset(_ending_with_report(retention.run_retention))
-run_selection = as_dataset(_ending_with_report(selection.run_selection))
+scan_and_report = _ending_with_report(retention.run_retention)
+test_and_report = _ending_with_report(selection.run_selection)
+run_retention, run_selection = as_dataset(scan_and_report), as_dataset(test_and_report)

@@ -1,11 +1,10 @@
 """Both analyses, from simulated files to their results, set beside the planted answers."""
 
-from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
-from clustersel.analyses import run_retention, run_selection
+from clustersel.analyses import scan_and_report, test_and_report
 from clustersel.engine.execution import Execution
 from clustersel.engine.opening import open_run
 from clustersel.engine.run import Run
@@ -38,28 +37,26 @@ def run_demo(*, output: PathLike, **execution: Unpack[Execution]) -> Store:
     ) as run:
         run.step("simulate", lambda: _simulate(run))
         inputs = run.folder / "inputs"
-        run_retention(
+        motifs = scan_and_report(
             inputs / "promoters.maf",
             tree=inputs / "species.nwk",
             output=run.folder / "retention",
             k=K,
             **execution,
         )
-        run_selection(
+        sites = test_and_report(
             ancestors=inputs / "ancestors.fa",
             derived=inputs / "derived.fa",
             output=run.folder / "selection",
             max_draws=200_000,
             **execution | {"performance_report": None},  # there is one file, and the scan has it
         )
-        run.step("compare", lambda: _compare(run.folder))
-    return Store(run.folder / "results.zarr")
+        both = Store(run.folder / "results.zarr")
+        run.step("compare", lambda: _compare(motifs, sites, both))
+    return both
 
 
-def _compare(folder: Path) -> Written:
-    both, motifs, sites = (
-        Store(folder / name / "results.zarr") for name in ("", "retention", "selection")
-    )
+def _compare(motifs: Store, sites: Store, both: Store) -> Written:
     planted = list(map(motifs.read(Retention.MOTIF).tolist().index, PLANTED))
     columns: dict[Variable, Any] = {
         Demo.TRUE_S: list(PLANTED.values()),

@@ -32,9 +32,10 @@ def fasta_records(path: PathLike, limit: int = MAX_CHROMOSOME) -> Iterator[tuple
         if first != ">":
             problem = f"line {line}: expected a header" if first else "has no header"
             raise InputError(f'{path} {problem} such as ">name". Give a FASTA file.')
-        for record in _split_records(text, 2 * limit + MAX_LINE):
+        longest = 2 * limit + MAX_LINE  # characters, with the header and the line ends
+        for record in _split_records(text, longest):
             name, bases = _parse_record(record, path, line)
-            if len(bases) > limit or len(record) > 2 * limit + MAX_LINE:
+            if len(bases) > limit or len(record) > longest:
                 raise InputError(
                     f"{path} line {line}: record {quote(name)} is over {limit:,} bases, the limit "
                     "here. Check that this is the right file."

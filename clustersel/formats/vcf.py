@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from clustersel.errors import InputError, examples, quote
-from clustersel.formats.files import Line, PathLike, read_lines
+from clustersel.formats.files import PathLike, read_lines
 from clustersel.sequence.intervals import MAX_POSITION
 from clustersel.sequence.loci import Loci
 
@@ -34,12 +34,12 @@ def read_snps(
     the genotypes.
     """
     lines = read_lines(path, MAX_RECORD, comment="##")
-    columns = _sample_columns(path, lines, samples)
+    columns = _sample_columns(path, *next(lines, (1, "")), samples)
     spans: dict[str, tuple[int, int]] = {}
     found: set[tuple[str, int]] = set()
     for number, line in lines:
         if line.startswith("#"):  # of files that were joined
-            columns = _sample_columns(path, iter([(number, line)]), samples)
+            columns = _sample_columns(path, number, line, samples)
             continue
         try:
             chrom, position, _, old, new, _, verdict, info, *calls = _split(line, 9)
@@ -76,9 +76,8 @@ def _split(line: str, most: int = -1) -> list[str]:
 
 
 def _sample_columns(
-    path: PathLike, lines: Iterator[Line], samples: Sequence[str] | None
+    path: PathLike, number: int, header: str, samples: Sequence[str] | None
 ) -> list[int]:
-    number, header = next(lines, (1, ""))
     if not header.startswith("#CHROM"):
         raise InputError(
             f"{path} line {number}: expected the #CHROM line, found {quote(header)}. Give a whole "

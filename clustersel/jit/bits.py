@@ -9,7 +9,7 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic
 
-from clustersel.jit import Bytes, Ints, lean_kernel
+from clustersel.jit import Bytes, Ints, kernel, lean_kernel
 
 WINDOW = 64  # bytes that `find_byte` looks at
 
@@ -85,3 +85,10 @@ def list_unlike(values: Bytes, usual: int, places: Ints) -> int:
             places[np.uint64(n)] = start + lowest_bit(unlike)
             n, unlike = n + 1, unlike & unlike - 1
     return n
+
+
+@kernel
+def where_unlike(values: Bytes, usual: int) -> Ints:
+    """The same places, in a new array."""
+    places = np.empty(len(values), np.uint32)
+    return places[: list_unlike(values, usual, places)]

@@ -1,6 +1,7 @@
 """Plots that both reports use. Each takes data and returns a Matplotlib figure."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -80,8 +81,13 @@ def logos(matrices: Mapping[str, Floats]) -> Figure:
     return figure
 
 
+@cache
+def _outline(base: str) -> TextPath:
+    return TextPath((0, 0), base, prop=FontProperties(family="DejaVu Sans", weight="bold"))
+
+
 def _letter(base: str, left: float, bottom: float, height: float) -> PathPatch:
-    path = TextPath((0, 0), base, prop=FontProperties(family="DejaVu Sans", weight="bold"))
+    path = _outline(base)
     corner, extent = path.vertices[:-1].min(axis=0), np.ptp(path.vertices[:-1], axis=0)
     fit = Affine2D().translate(*-corner).scale(0.92 / extent[0], height / extent[1])
     placed = fit.translate(left, bottom).transform_path(path)

@@ -15,7 +15,7 @@ from clustersel.formats.motifs import format_meme
 from clustersel.formats.table import format_table
 from clustersel.jit import Floats, Ints
 from clustersel.retention import evidence
-from clustersel.retention.calibrated import DISCOVERY, HELD_OUT, Scan, run_scan
+from clustersel.retention.calibrated import DISCOVERY, HELD_OUT, Scan, find_copies, run_scan
 from clustersel.retention.catalogue import Composites, Kmers
 from clustersel.retention.losses import HAZARD
 from clustersel.sequence.kmers import kmer_bases, kmer_names
@@ -55,7 +55,8 @@ def assemble(run: Run, scan: Scan, kmers: Kmers, results: Store, seed: int) -> N
     if strings:
         motifs = [Pattern.of_iupac(letters, letters) for letters in strings]
         catalogue = Composites.with_decoys(motifs, kmers.both_strands, seed)
-        tested = Scan(scan.history, catalogue, scan.counted, work, "-held-out", (HELD_OUT,))
+        tested = Scan(scan.history, catalogue, scan.counted, work, work, "-held-out", (HELD_OUT,))
+        find_copies(run, tested)
         run_scan(run, tested)
     run.step("assembled", partial(_publish, run, tested, results))
 

@@ -33,6 +33,7 @@ class Scan:
     catalogue: Catalogue
     counted: Flags
     store: Store
+    copies: Store  # from `find_copies`, and the same for every set of branches
     label: str = ""
     halves: tuple[int, ...] = (DISCOVERY, HELD_OUT)
 
@@ -44,7 +45,7 @@ class Scan:
     def totals(self, block: slice, halves: slice = slice(None)) -> Floats:
         """With the share of copies as one more column."""
         totals = self.store.read(Tally.TOTALS, halves, block).sum(axis=0)
-        return np.column_stack([totals, self.store.read(Tally.COPIES, block)])
+        return np.column_stack([totals, self.copies.read(Tally.COPIES, block)])
 
     def baseline(self) -> evidence.Baseline:
         *slopes, scatter, tau = self.store.read(Tally.BASELINE)
@@ -64,19 +65,24 @@ class Scan:
         return found
 
 
+def find_copies(run: Run, scan: Scan) -> None:
+    def find() -> Written:
+        return scan.copies.put({Tally.COPIES: copy_shares(scan.history.alignment, scan.catalogue)})
+
+    run.step(f"copies{scan.label}", find)
+
+
 def run_scan(run: Run, scan: Scan) -> None:
     size, block = scan.catalogue.size, scan.blocks[0].stop
     counting, summing = f"count{scan.label}", f"sum{scan.label}"
 
-    def plan() -> Written:
+    def declare() -> Written:
         written = scan.store.declare(Tally.TOTALS, (2, size, N_TOTALS), (1, block, N_TOTALS))
-        copies = copy_shares(scan.history.alignment, scan.catalogue)
-        written += scan.store.put({Tally.COPIES: copies})
         return written + scan.store.declare(
             Tally.ESTIMATES, (len(_ESTIMATES), size), (1, block), (len(_ESTIMATES), block)
         )
 
-    run.step(f"plan-{counting}", plan)
+    run.step(f"plan-{counting}", declare)
     if not run.is_done(summing):
         scratch = Store(run.scratch / counting)
         parts = [(n, part) for n, part in enumerate(_parts(scan.history)) if n % 2 in scan.halves]

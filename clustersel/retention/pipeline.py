@@ -1,6 +1,7 @@
 """A retention run, from alignment files or a store to results.zarr and motifs.tsv."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Unpack
@@ -15,7 +16,7 @@ from clustersel.formats.files import PathLike
 from clustersel.formats.motifs import read_patterns
 from clustersel.formats.newick import read_tree
 from clustersel.retention import assembly, paper
-from clustersel.retention.calibrated import Scan, run_scan
+from clustersel.retention.calibrated import Scan, find_copies, run_scan
 from clustersel.retention.catalogue import Catalogue, Composites, Kmers
 from clustersel.retention.clades import choose_clades
 from clustersel.retention.history import rebuild
@@ -121,11 +122,15 @@ def run_retention(
                 paper.scan_kmers(run, setting, results, k)
         else:
             history = rebuild(run, stored, work, surveyed.rate, seed)
-            whole = Scan(history, catalogue, stored.tree.parents >= 0, Store(run.work / "whole"))
+            own = Store(run.work / "whole")
+            whole = Scan(history, catalogue, stored.tree.parents >= 0, own, copies=own)
             parts = {
-                name: Scan(history, catalogue, mask, Store(run.work / f"clade{i}"), f"-clade{i}")
+                name: replace(
+                    whole, counted=mask, store=Store(run.work / f"clade{i}"), label=f"-clade{i}"
+                )
                 for i, (name, mask) in enumerate(masks.items(), 1)
             }
+            find_copies(run, whole)
             for scan in (whole, *parts.values()):
                 run_scan(run, scan)
             run.step("estimates", partial(write_estimates, whole, parts, results))

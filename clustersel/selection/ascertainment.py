@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustersel.jit import Bytes, Flags, Floats, Ints, inline_kernel, kernel, lean_kernel
-from clustersel.jit.bits import WINDOW, highest_bit
+from clustersel.jit.bits import WINDOW, highest_bit, where_unlike
 from clustersel.selection.effects import (
     MARGIN,
     Effects,
-    draws_below,
     gaps_between,
     look_up_windows,
     pad_windows,
@@ -105,7 +104,7 @@ def weigh_draws(
             cells[draw] = owned * np.uint32(profile.alone.shape[1]) + row[draw]
         _raise_to_cells(alone, cells, best)
         if j:
-            _raise_to_shared(events, j, draws_below(before, reach), after, effects, weights, best)
+            _raise_to_shared(events, j, where_unlike(before, reach), after, effects, weights, best)
     fixed, by_sum, by_best = profile.odds[0], profile.odds[1], profile.odds[2]
     for draw in range(width):
         out[draw] = _logistic(fixed + by_sum * totals[draw] + by_best * best[draw])
@@ -126,7 +125,7 @@ def _best_unchanged(events: Ints, profile: Profile, reach: int) -> Floats:
         row = events[j]
         for draw in range(width):
             spared[draw] &= np.uint32(top - (row[draw] >> 2)) >= np.uint32(reach)
-    for draw in draws_below(spared, 1):
+    for draw in where_unlike(spared, 1):
         found, first = np.float32(0), 0  # the last runs lie past every window, and are 0
         for j in range(n + 1):
             stop: Any = np.int64(events[j, draw] >> 2) if j < n else spans.shape[1]

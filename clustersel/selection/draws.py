@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from clustersel.jit import Bytes, Floats, Ints, kernel, lean_kernel
-from clustersel.jit.bits import WINDOW
-from clustersel.selection.effects import draws_below
+from clustersel.jit.bits import WINDOW, where_unlike
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _MIX_1, _MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
@@ -61,7 +60,7 @@ def draw_events(table: Ints, spacing: int, state: Any, events: Ints) -> Any:
         _pick_events(slots, row)
         for i in range(j):
             _mark_taken(row, events[i], spacing, free)
-        for draw in draws_below(free[: len(free) if j else 0], 1):
+        for draw in where_unlike(free[: len(free) if j else 0], 1):
             while not free[draw]:
                 state += _STEP
                 row[draw], free[draw] = _pick(slots, np.uint32(_mix(state))), 1

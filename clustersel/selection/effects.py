@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustersel.jit import Bytes, Floats, Ints, kernel, lean_kernel
-from clustersel.jit.bits import WINDOW, list_unlike
+from clustersel.jit.bits import WINDOW, where_unlike
 from clustersel.sequence.kmers import NO_KMER, window_codes
 
 MARGIN = 4  # windows on each side of those that hold an event, which `look_up_windows` can reach
@@ -86,7 +86,7 @@ def sum_effects(events: Ints, effects: Effects, weights: Floats, totals: Floats)
         _add_cells(gains, cells, totals)
         if j == 0:
             continue
-        near = draws_below(before, l)
+        near = where_unlike(before, l)
         shared, sums = np.empty(len(near), np.uint32), np.empty(len(near))
         for i in range(len(near)):
             draw = near[i]
@@ -110,7 +110,7 @@ def _add_cells(table: Floats, cells: Ints, totals: Floats) -> None:
 @kernel
 def gaps_between(events: Ints, most: int) -> Bytes:
     """Row j is the distance from event j − 1 to event j, up to `most`, which the ends have too.
-    The rows are padded with that, as `draws_below` needs."""
+    The rows are padded with that, as `where_unlike` needs."""
     n, width = events.shape
     gaps = np.full((n + 1, width + -width % WINDOW), most, np.uint8)
     for j in range(1, n):
@@ -119,13 +119,6 @@ def gaps_between(events: Ints, most: int) -> Bytes:
             gap = np.uint32((row[draw] >> 2) - (previous[draw] >> 2))
             own[draw] = min(gap, np.uint32(most))
     return gaps
-
-
-@kernel
-def draws_below(values: Bytes, most: int) -> Ints:
-    """Where the values are not `most`. Their number must be a multiple of WINDOW."""
-    found = np.empty(len(values), np.uint32)
-    return found[: list_unlike(values, most, found)]
 
 
 @kernel

@@ -13,6 +13,7 @@ from clustersel.selection.sets import combine_sites
 from clustersel.selection.settings import Settings
 from clustersel.selection.testing import Part, gather_tests, read_pairs_range
 from clustersel.sequence.bases import STATE
+from clustersel.sequence.contexts import TRIPLETS
 from clustersel.sequence.kmers import kmer_length, kmer_names, reverse_complements
 from clustersel.sequence.statistics import benjamini_hochberg
 from clustersel.store.arrays import Variable, Written
@@ -109,16 +110,15 @@ def _substitutions(folder: Folder, effects: Floats) -> Columns:
     at = np.flatnonzero(pairs.changes)
     site = np.searchsorted(pairs.derived.offsets, at, side="right") - 1
     offsets, starts = at - pairs.derived.offsets[site], folder.results.read(Selection.START)[site]
-    letters, contexts = np.array(list("ACGTN"), object), pairs.contexts[at]
-    old = letters[pairs.ancestors[at] & STATE]
+    letters = np.array(list("ACGTN"), object)
     return {
         Substitutions.SITE: folder.results.read(Selection.SITE)[site],
         Substitutions.CHROM: folder.results.read(Selection.CHROM)[site],
         Substitutions.POSITION: np.where(starts < 0, -1, starts + offsets),
         Substitutions.OFFSET: offsets,
-        Substitutions.ANCESTRAL: old,
+        Substitutions.ANCESTRAL: letters[pairs.ancestors[at] & STATE],
         Substitutions.DERIVED: letters[pairs.derived.bases[at]],
-        Substitutions.CONTEXT: letters[contexts // 20] + old + letters[contexts % 5],
+        Substitutions.CONTEXT: np.array(TRIPLETS, object)[pairs.contexts[at]],
         Substitutions.EFFECT: effects,
     }
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clustersel.jit import Bytes, Floats, Ints, inline_kernel, kernel
-from clustersel.jit.bits import WINDOW, list_unlike
+from clustersel.jit.bits import WINDOW, where_unlike
 from clustersel.sequence.bases import INSERTION, STATE, UNKNOWN
 from clustersel.sequence.sequences import offsets_of
 
@@ -134,18 +134,18 @@ def find_hits(bases: Bytes, index: Index) -> Ints:
     """The start and the pattern of each occurrence with no gap, insertion or unknown base. One
     pattern's occurrences come from left to right."""
     costs, widths, budgets, _, anchors, _, edges, candidates = index
-    seeds, places = _seeds(bases), np.empty(len(bases) + WINDOW, np.uint32)
+    seeds = _seeds(bases)
     promising = np.zeros(len(bases) + -len(bases) % WINDOW, np.uint8)
     for at in range(len(bases)):
         promising[at] = index.seeded[seeds[at]]
     for at in range(len(bases)):
         promising[at] &= bases[at] & UNKNOWN == 0
-    n_places, n_candidates = list_unlike(promising, 0, places), np.int64(0)
-    for place in places[:n_places]:
+    places, n_candidates = where_unlike(promising, 0), np.int64(0)
+    for place in places:
         n_candidates += np.int64(edges[np.uint32(seeds[place] + 1)] - edges[seeds[place]])
     hits = np.empty((n_candidates, 2), np.int32)
     n = 0
-    for place in places[:n_places]:
+    for place in places:
         for c in range(edges[seeds[place]], edges[np.uint32(seeds[place] + 1)]):
             pattern = candidates[c]
             start = place - anchors[pattern]
