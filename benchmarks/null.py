@@ -8,7 +8,7 @@ import numpy as np
 from measure import DATA, clustersel, options, task_seconds, write_once
 
 from clustersel.formats.fasta import format_fasta, read_fasta
-from clustersel.gkm.files import read_model
+from clustersel.scorers.gkm.files import read_model
 from clustersel.sequence.bases import decode
 from clustersel.sequence.kmers import kmer_names
 from clustersel.sequence.sequences import Sequences

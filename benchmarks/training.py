@@ -7,7 +7,7 @@ import numpy as np
 from measure import DATA, clustersel, options, process, write_once
 
 from clustersel.formats.fasta import fasta_records, format_fasta
-from clustersel.gkm.files import read_model
+from clustersel.scorers.gkm.files import read_model
 from clustersel.sequence.bases import encode
 from clustersel.sequence.sequences import Sequences
 

@@ -16,10 +16,11 @@ if TYPE_CHECKING:
     from clustersel.engine.record import status
     from clustersel.estimates import forecast
     from clustersel.finished import figures, validate, write_report
-    from clustersel.gkm.predict import export, score, weights
-    from clustersel.gkm.train import train
     from clustersel.rerun import resume
     from clustersel.retention.genes import genes
+    from clustersel.scorers.gkm.predict import export, score, weights
+    from clustersel.scorers.gkm.train import train
+    from clustersel.selection.sites.variants import list_variants
     from clustersel.simulate.population import simulate_population
     from clustersel.submission import cancel, submit
 
@@ -35,6 +36,7 @@ __all__ = [
     "forecast",
     "genes",
     "ingest",
+    "list_variants",
     "resume",
     "run_demo",
     "run_retention",
@@ -57,18 +59,19 @@ _MODULES = {
     "figures": "finished",
     "validate": "finished",
     "write_report": "finished",
-    "export": "gkm.predict",
+    "export": "scorers.gkm.predict",
     "genes": "retention.genes",
     "ingest": "alignment.ingest",
+    "list_variants": "selection.sites.variants",
     "resume": "rerun",
     "run_demo": "demonstration",
     "run_retention": "analyses",
     "run_selection": "analyses",
-    "score": "gkm.predict",
+    "score": "scorers.gkm.predict",
     "simulate_population": "simulate.population",
     "status": "engine.record",
-    "train": "gkm.train",
-    "weights": "gkm.predict",
+    "train": "scorers.gkm.train",
+    "weights": "scorers.gkm.predict",
 }
 
 if not TYPE_CHECKING:

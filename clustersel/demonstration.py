@@ -48,7 +48,6 @@ def run_demo(*, output: PathLike, **execution: Unpack[Execution]) -> Store:
             ancestors=inputs / "ancestors.fa",
             derived=inputs / "derived.fa",
             output=run.folder / "selection",
-            max_draws=200_000,
             **execution | {"performance_report": None},  # there is one file, and the scan has it
         )
         both = Store(run.folder / "results.zarr")

@@ -11,8 +11,10 @@ from clustersel.engine.profiles import load_profile
 from clustersel.formats.files import PathLike, as_paths, open_bytes
 from clustersel.formats.newick import read_tree
 from clustersel.retention.calibrated import count_blocks, count_parts
-from clustersel.selection.models import FOLDS
-from clustersel.selection.testing import SITES_PER_TASK
+from clustersel.selection.calibrated.anchors import bases_per_part
+from clustersel.selection.calibrated.learning import HALVES
+from clustersel.selection.paper.null_stages import SITES_PER_TASK
+from clustersel.selection.settings import SCORERS
 from clustersel.store.arrays import Store
 from clustersel.store.layouts import Alignment
 
@@ -68,18 +70,27 @@ def _alignment(given: dict[str, Any]) -> tuple[dict[str, int], float, float]:
 
 
 def _sites(given: dict[str, Any]) -> tuple[dict[str, int], float, float]:
-    if given.get("peaks"):
-        bases = _SITE * sum(_text(path)[1] for path in as_paths(given["peaks"]))
+    factors = list(given.get("factors", {"": given.get("peaks", ())}).values())
+    if peaks := [path for files in factors for path in as_paths(files)]:
+        bases = _SITE * sum(_text(path)[1] for path in peaks)
     else:
         bases = _text(Path(given.get("derived") or given["positives"]))[0]
-    folds = FOLDS if given.get("method") == "calibrated" else given.get("folds") or 0
-    partitions = {} if given.get("model") or given.get("weights") else {"train": 1 + folds}
+    calibrated = given.get("method") == "calibrated"
+    models = len(factors) * (1 + (HALVES if calibrated else given.get("folds") or 0))
+    partitions = {} if any(map(given.get, SCORERS)) else {"train": models}
+    species = len(read_tree(given["tree"]).species) if given.get("tree") else 3
+    asked = given.get("branches") or ()
+    branches = 2 * species - 4 if "all" in asked else 2 + len(asked)
     if "method" in given:
-        ranges = int(1 + bases / _SITE / SITES_PER_TASK / (2 if folds else 1))
-        partitions["test"] = ranges * max(folds, 1)
+        per_task = bases_per_part(int(bases), 2 * species) if calibrated else _SITE * SITES_PER_TASK
+        partitions["test"] = int(1 + bases / per_task)
     genome = 4 * min(_text(Path(given["genome"]))[0], 2.5e8) if given.get("genome") else 0
-    kmers = 4 ** given["l"]
-    return partitions, max(16 * bases + 40 * kmers, genome), 6 * bases + 4 * (1 + folds) * kmers
+    kmers, cells = 4 ** given["l"], calibrated * (species / 2 + 4 * branches)
+    return (
+        partitions,
+        max(16 * bases + 40 * kmers, genome),
+        (6 + cells) * bases + 4 * models * kmers,
+    )
 
 
 def _text(path: Path) -> tuple[float, float]:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from clustersel.report.page import Contents
     from clustersel.retention.finished import FinishedScan
-    from clustersel.selection.finished import FinishedTest
+    from clustersel.selection.open_results import FinishedTest
 
 
 def validate(
@@ -100,7 +100,7 @@ def figures(run: PathLike) -> dict[str, "Figure"]:
 
 def _open(folder: Path) -> "FinishedScan | FinishedTest":
     from clustersel.retention.finished import FinishedScan
-    from clustersel.selection.finished import FinishedTest
+    from clustersel.selection.open_results import FinishedTest
 
     command = Record.load(folder).command
     if command not in ("retention", "selection"):

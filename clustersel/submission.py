@@ -43,6 +43,8 @@ def submit(
             raise InputError(
                 f"--{name.replace('_', '-')} cannot be used with submit. Leave it out."
             )
+    if arguments.get("scorer"):
+        raise InputError("A job cannot be given a function. Call run_selection with `cluster`.")
     profile, planned = load_profile(cluster), plan(function, **arguments)
     folder = planned.folder
     name = str(Path(cluster).absolute() if Path(cluster).is_file() else cluster)

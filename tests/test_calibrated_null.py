@@ -15,9 +15,9 @@ from twins import selection as twin
 from clustersel import run_selection
 from clustersel.formats.fasta import format_fasta
 from clustersel.selection import ascertainment, rates, regimes
-from clustersel.selection.effects import prepare_effects
-from clustersel.selection.null import FIELDS, Null, compare_with_null
-from clustersel.selection.pairs import UNCALLED, Pairs
+from clustersel.selection.paper.effects import prepare_effects
+from clustersel.selection.paper.null import FIELDS, Null, compare_with_null
+from clustersel.selection.sites.pairs import UNCALLED, Pairs
 from clustersel.sequence.bases import decode, encode
 from clustersel.sequence.sequences import Sequences
 from clustersel.simulate.mutation import MAMMALIAN

@@ -29,8 +29,8 @@ from clustersel.formats.settings_file import read_settings
 from clustersel.formats.table import format_table
 from clustersel.formats.vcf import read_snps
 from clustersel.formats.weight_table import format_weights, read_weights
-from clustersel.gkm.files import read_model
-from clustersel.gkm.folds import read_folds
+from clustersel.scorers.gkm.files import read_model
+from clustersel.scorers.gkm.folds import read_folds
 from clustersel.simulate.sites import motif_weights
 
 MAF = """##maf version=1

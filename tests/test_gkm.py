@@ -9,9 +9,9 @@ from twins import gkm as twin
 
 from clustersel import InputError, score, weights
 from clustersel.formats.weight_table import read_weights
-from clustersel.gkm.kernel import KINDS, Kernel
-from clustersel.gkm.model import Model
-from clustersel.gkm.transform import Smoother
+from clustersel.scorers.gkm.kernel import KINDS, Kernel
+from clustersel.scorers.gkm.model import Model
+from clustersel.scorers.gkm.transform import Smoother
 from clustersel.sequence.bases import encode
 from clustersel.sequence.sequences import Sequences
 

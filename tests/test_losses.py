@@ -14,13 +14,13 @@ from twins.gkm import all_kmers
 
 from clustersel import ingest
 from clustersel.alignment.stored import open_alignment
+from clustersel.ancestry.history import History, _count_changes
+from clustersel.ancestry.posterior import branch_probabilities, draw_ancestors
 from clustersel.formats.newick import format_newick, parse_newick
 from clustersel.retention import evidence, stretches
 from clustersel.retention.catalogue import Branches, Composites, Kmers
 from clustersel.retention.copies import copy_shares
-from clustersel.retention.history import History, _count_changes
 from clustersel.retention.losses import EXPECTED, GAINS, HAZARD, LOSSES, SCATTER
-from clustersel.sequence.ancestors import branch_probabilities, draw_ancestors
 from clustersel.sequence.bases import decode, encode
 from clustersel.sequence.patterns import Pattern, find_hits, index_patterns
 from clustersel.simulate.promoters import Promoters, random_tree, simulate_maf

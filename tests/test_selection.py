@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from clustersel.selection.ascertainment import prepare_profile, weigh_draws
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
@@ -12,9 +13,8 @@ from twins import selection as twin
 from clustersel import InputError, run_selection
 from clustersel.formats.fasta import read_fasta
 from clustersel.formats.weight_table import format_weights
-from clustersel.selection.ascertainment import prepare_profile, weigh_draws
-from clustersel.selection.draws import alias_table, draw_events
-from clustersel.selection.effects import prepare_effects, sum_effects
+from clustersel.selection.paper.draws import alias_table, draw_events
+from clustersel.selection.paper.effects import prepare_effects, sum_effects
 from clustersel.sequence.bases import decode
 
 WEIGHTS = np.random.default_rng(0).normal(size=4**5).round(2)  # rounded, so that sums tie

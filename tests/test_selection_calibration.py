@@ -10,7 +10,7 @@ from clustersel import run_selection
 from clustersel.formats.fasta import format_fasta
 from clustersel.formats.weight_table import format_weights
 from clustersel.selection import regimes
-from clustersel.selection.effects import prepare_effects
+from clustersel.selection.paper.effects import prepare_effects
 from clustersel.sequence.sequences import Sequences
 from clustersel.simulate.mutation import MAMMALIAN
 from clustersel.simulate.sites import Sites, motif_weights, simulate_pairs

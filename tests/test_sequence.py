@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from scipy.stats import false_discovery_control
 from twins import alignment as twin
 
+from clustersel.ancestry.parsimony import count_parsimony
 from clustersel.formats.newick import parse_newick
 from clustersel.sequence.bases import encode
 from clustersel.sequence.intervals import chrom_key, merge, overlapping
 from clustersel.sequence.kmers import kmer_names, reverse_complement, window_codes
-from clustersel.sequence.parsimony import count_parsimony
 from clustersel.sequence.statistics import benjamini_hochberg
 from clustersel.simulate.promoters import random_tree
 

@@ -12,10 +12,10 @@ from twins.alignment import reverse_complement
 
 from clustersel import InputError, export, score, train, weights
 from clustersel.formats.fasta import fasta_records, format_fasta
-from clustersel.gkm.files import read_model
-from clustersel.gkm.folds import assign_folds, find_groups
-from clustersel.gkm.negatives import Matcher, shuffle_dinucleotides
-from clustersel.gkm.solver import TOLERANCE, solve_dual
+from clustersel.scorers.gkm.files import read_model
+from clustersel.scorers.gkm.folds import assign_folds, find_groups
+from clustersel.scorers.gkm.negatives import Matcher, shuffle_dinucleotides
+from clustersel.scorers.gkm.solver import TOLERANCE, solve_dual
 from clustersel.sequence.bases import decode, encode
 from clustersel.sequence.sequences import Sequences
 

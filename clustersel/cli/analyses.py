@@ -69,14 +69,36 @@ def retention() -> Any:
     return clustersel.run_retention
 
 
+_ascertainment = click.option(
+    "--ascertainment",
+    metavar="[present|none]",
+    help="present: the sites were chosen in the focal species, and the test runs backward in time. "
+    "none: they were chosen in another, and it runs forward.  [default: present]",
+)
+
+
 @click.command(cls=options.LongCommand)
 @options.run_folder
 @file("--peaks", "BED, narrowPeak or broadPeak, one file a sample.", "BED...", multiple=True)
+@click.option(
+    "--factor",
+    "factors",
+    metavar="NAME=BED,...",
+    multiple=True,
+    help="In place of --peaks: one factor's samples. May be repeated.",
+)
 @file("--genome", "The focal genome, as FASTA or 2bit.")
 @file("--alignment", "MAF; or axt or chain files, the sister's first.", "FILE...", multiple=True)
 @click.option("--focal", metavar="NAME", help="The species of the peaks.")
 @click.option("--sister", metavar="NAME", help="Its closest relative in the alignment.")
 @click.option("--outgroup", metavar="NAME", help="A more distant one.")
+@file("--tree", "In place of those two: a rooted Newick tree of the species to use.")
+@click.option(
+    "--branches",
+    metavar="all|NAME,...",
+    callback=options.split_names,
+    help="Test these branches of the tree too: species, labels, or A+B for their ancestor's.",
+)
 @file("--sister-genome", "The sister's genome, for an alignment given as chains.")
 @file("--outgroup-genome", "The outgroup's.")
 @file("--sister-peaks", "With the outgroup's, these class each site.", "BED...", multiple=True)
@@ -85,23 +107,26 @@ def retention() -> Any:
 @file("--outgroup-chain", "Lifts the outgroup's.")
 @file("--ancestors", "In place of peaks: the sites' ancestral sequences.", "FASTA")
 @file("--derived", "Their present sequences, with the same names.", "FASTA")
-@file("--positives", "Bound sequences to train on.  [default: the sites]", "FASTA")
+@file("--positives", "Bound sequences to learn from.  [default: the sites]", "FASTA")
 @file("--negatives", "Unbound ones.  [default: matched in the genome, or shuffled]", "FASTA")
-@file("--model", "A trained model, for --method paper.")
-@file("--weights", "A table of k-mer weights, for --method paper.")
+@file("--motif", "Score with a matrix, in place of learning a scorer from the sites.")
+@click.option("--motif-name", metavar="NAME", help="The matrix to use, if that file has several.")
+@file("--model", "Or with a trained gkm-SVM: a store, or LS-GKM's text.")
+@file("--weights", "Or with a table of k-mer weights.")
+@file("--effects", "Or with a table of single-base effects; see `clustersel variants`.")
+@file("--motif-db", "Known motifs, to name what was learned.")
+@click.option(
+    "--min-roc-area", type=float, help="Below it, a scorer does not fit a sample.  [default: 0.6]"
+)
 @choice("--method", ["calibrated", "paper"], "The test.")
 @choice("--tail", ["upper", "lower"], "Whether p and q are for a gain or a loss of affinity.")
-@choice(
-    "--ascertainment",
-    ["present", "absent", "none"],
-    "Sites were chosen for binding that is present or absent in the derived sequence, or neither.",
-)
-@click.option("--draws", type=int, help="Random draws for each site.  [default: 10000]")
+@_ascertainment
+@click.option("--draws", type=int, help="For --method paper: draws for a site.  [default: 10000]")
 @click.option("--max-draws", type=int, help="The most for an extreme site.  [default: 10000000]")
 @flag("--exclude-cpg", "Leave out substitutions that break or make a CpG.")
 @flag("--exclude-adjacent", "Leave out substitutions that are next to another.")
 @click.option("--transition-ratio", type=float, help="Fixed rates: a transition ÷ a transversion.")
-@flag("--sister-control", "Run the same test on the sister's branch too.")
+@flag("--sister-control", "Report the same test on the sister's branch too.")
 @flag("--regimes", "Test for stabilising and directional selection by likelihood too.")
 @options.svm
 @options.seed
@@ -109,10 +134,25 @@ def retention() -> Any:
 def selection() -> Any:
     """Test binding sites for positive selection on their affinity.
 
-    Give --peaks, --genome, --alignment, --focal, --sister and --outgroup; or give --ancestors and
-    --derived.
+    Give --peaks or --factor, with --genome, --alignment and --focal, and either --tree or --sister
+    and --outgroup. Or give --ancestors and --derived.
     """
     return clustersel.run_selection
+
+
+@click.command(cls=options.FilesCommand)
+@options.output("FILE", "The table to write; VCF if its name has .vcf; compressed if .gz.")
+@file("--peaks", "BED, narrowPeak or broadPeak.", "BED...", multiple=True)
+@file("--genome", "Their genome, as FASTA or 2bit.")
+@file("--ancestors", "In place of peaks: the sites' ancestral sequences.", "FASTA")
+@file("--derived", "Their present sequences.", "FASTA")
+@_ascertainment
+def variants(**settings: Any) -> None:
+    """List every single substitution in the sites, to score for `selection --effects`.
+
+    Add a column `effect`: the affinity with `alt` less that with `ref`.
+    """
+    clustersel.list_variants(**given(settings))
 
 
 @click.command()
@@ -127,4 +167,4 @@ def population(**settings: Any) -> None:
     click.echo(f"r = {found.attrs['correlation']:.3f}; Chen et al. (2013) found 0.678.", err=True)
 
 
-COMMANDS = [demo, ingest, retention, selection, population]
+COMMANDS = [demo, ingest, retention, selection, variants, population]

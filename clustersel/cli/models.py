@@ -38,7 +38,7 @@ def export(model: Path, output: Path) -> None:
 def score(fasta: Path, model: Path) -> None:
     """Print each sequence's name and score."""
     from clustersel.formats.table import format_table
-    from clustersel.gkm.predict import score_file
+    from clustersel.scorers.gkm.predict import score_file
 
     names, scores = score_file(fasta, model)
     sys.stdout.writelines(format_table({"name": names, "score": scores}))
@@ -49,7 +49,7 @@ def score(fasta: Path, model: Path) -> None:
 @options.output("FILE", "The table to write; compressed if its name ends in .gz.")
 def weights(model: Path, output: Path) -> None:
     """Write a model's k-mer weights, as deltaSVM tools read them."""
-    from clustersel.gkm.predict import export_weights
+    from clustersel.scorers.gkm.predict import export_weights
 
     export_weights(model, output)
 

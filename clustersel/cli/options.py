@@ -101,9 +101,17 @@ def _read_config(context: click.Context, _option: click.Parameter, path: Path | 
         param, values = known[key], value if isinstance(value, list) else [value]
         is_path = param.type is PATH or (key == "cluster" and (path.parent / str(value)).is_file())
         texts = [str(path.parent / str(v) if is_path else v) for v in values if v is not None]
+        if key == "factor":
+            texts = [_factor_beside(path.parent, text) for text in texts]
         many = param.multiple or param.nargs < 0
         if texts:
             context.default_map[str(param.name)] = texts if many else ",".join(texts)
+
+
+def _factor_beside(folder: Path, text: str) -> str:
+    """A value of --factor, with its files taken as relative to a folder."""
+    name, _, files = text.partition("=")
+    return f"{name}=" + ",".join(str(folder / file) for file in files.split(",") if file)
 
 
 run_folder = output("RUN", "The run folder. An interrupted run there is resumed.")

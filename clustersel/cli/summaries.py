@@ -10,8 +10,17 @@ import click
 import numpy as np
 
 from clustersel.formats.table import format_frame
+from clustersel.selection.sets.verdicts import describe_scorer, describe_sets, read_rows
 from clustersel.store.arrays import Store
-from clustersel.store.layouts import SPECIES, Alignment, Assembled, Demo, Retention, Selection, Sets
+from clustersel.store.layouts import (
+    SPECIES,
+    Alignment,
+    Assembled,
+    Branches,
+    Demo,
+    Retention,
+    Selection,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,6 +67,9 @@ def _alignment(store: Store, facts: Facts, folder: Path) -> Iterator[str]:
 
 def _model(_store: Store, facts: Facts, folder: Path) -> Iterator[str]:
     yield from _training(facts)
+    if area := facts.get("roc_area"):
+        weak = " So weak a model cannot show selection." if area < 0.6 else ""
+        yield f"  The area under the held-out ROC curve is {area:.3f}.{weak}"
     yield f"The model, of {facts['support_vectors']:,} support vectors, is in {folder}."
 
 
@@ -70,9 +82,6 @@ def _training(facts: Facts) -> Iterator[str]:
             f"its repeats to 0.05 (mean differences {match['mean_gc_difference']:.3f} and "
             f"{match['mean_repeat_difference']:.3f})."
         )
-    if area := facts.get("roc_area"):
-        weak = " So weak a model cannot show selection." if area < 0.6 else ""
-        yield f"  The area under the held-out ROC curve is {area:.3f}.{weak}"
 
 
 def _retention(results: Store, facts: Facts, folder: Path) -> Iterator[str]:
@@ -98,6 +107,7 @@ def _retention(results: Store, facts: Facts, folder: Path) -> Iterator[str]:
 def _selection(results: Store, facts: Facts, folder: Path) -> Iterator[str]:
     if "positives" in facts:
         yield from _training(facts)
+    yield from map(describe_scorer, read_rows(results, "scorers"))
     statuses = Counter(results.read(Selection.STATUS).tolist())
     p, q = results.read(Selection.P), results.read(Selection.Q)
     yield (
@@ -106,9 +116,14 @@ def _selection(results: Store, facts: Facts, folder: Path) -> Iterator[str]:
     )
     for status, count in statuses.most_common():
         yield f"  not tested, {status}: {count:,}"
-    tested, upper, lower = (results.read(v)[0] for v in (Sets.SITES, Sets.P_UPPER, Sets.P_LOWER))
-    if tested:
-        yield f"As a set: P = {upper:.2g} for a gain of affinity, and {lower:.2g} for a loss."
+    yield from describe_sets(read_rows(results, "sets"))
+    if results.has(Branches.BRANCH) and len(names := results.read(Branches.BRANCH)) > 1:
+        found = (
+            np.sum(results.read(Branches.Q, slice(i, i + 1)) < 0.05) for i in range(len(names))
+        )
+        counts = ", ".join(f"{name} {n:,}" for name, n in zip(names, found, strict=True) if n)
+        yield f"Sites with q < 0.05 on the {len(names)} branches: {counts or 'none'}."
+        yield f"Each branch's answers are in {folder / 'sets.tsv'}."
     yield f"Every site is in {folder / 'sites.tsv'}."
 
 
@@ -119,8 +134,9 @@ def _demo(found: Store, facts: Facts, folder: Path) -> Iterator[str]:
     table = pd.DataFrame(found.table([Retention.MOTIF, Demo.TRUE_S, Retention.S, Retention.RANK]))
     yield table.to_string(index=False, float_format="{:.2f}".format)
     yield "Copies that arose by chance are neutral, so s lies between 1 and the planted value."
-    yield "\nSelection: peaks with P < 0.05"
+    yield "\nSelection: peaks with q < 0.05"
     for label, selected in (("under selection", True), ("neutral", False)):
-        p = found.read(Selection.P)[found.read(Demo.SELECTED) == selected]
-        yield f"  {label:<16} {np.sum(p < 0.05):>4} of {len(p):,}"
+        q = found.read(Selection.Q)[found.read(Demo.SELECTED) == selected]
+        yield f"  {label:<16} {np.sum(q < 0.05):>4} of {len(q):,}"
+    yield from describe_sets(read_rows(Store(folder / "selection" / "results.zarr"), "sets"))
     yield f"\nThe inputs and both runs are in {folder}."

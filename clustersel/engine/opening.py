@@ -57,7 +57,7 @@ def open_run(
     command: str,
     *,
     parameters: Mapping[str, Any],
-    inputs: Mapping[str, Path | Sequence[Path] | None],
+    inputs: Mapping[str, Path | Sequence[Path] | Mapping[str, Sequence[Path]] | None],
     products: Collection[str],
     execution: Execution,
 ) -> Iterator[Run]:
@@ -71,11 +71,7 @@ def open_run(
     request = Record(
         command,
         json.loads(json.dumps(parameters, default=lambda number: number.item())),
-        {
-            name: fingerprint(given) if isinstance(given, Path) else list(map(fingerprint, given))
-            for name, given in inputs.items()
-            if given
-        },
+        dict(_fingerprints(inputs)),
     )
     if execution.get("dry_run"):
         raise Planned(folder, request, products)
@@ -92,6 +88,17 @@ def open_run(
         if not record.finished:
             record.finished = True
             record.save(folder)
+
+
+def _fingerprints(inputs: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Of each input's file or files. An input that maps names to files has an entry for each."""
+    for name, given in inputs.items():
+        if isinstance(given, Mapping):
+            yield from _fingerprints({f"{name} {key}": files for key, files in given.items()})
+        elif isinstance(given, Path):
+            yield name, fingerprint(given)
+        elif given:
+            yield name, list(map(fingerprint, given))
 
 
 def _refuse_foreign_files(folder: Path, products: Collection[str]) -> None:

@@ -16,7 +16,7 @@ log = logging.getLogger("clustersel")
 def publish(folder: Path, name: str, parts: Iterable[str | bytes]) -> Path:
     """An earlier version is replaced. A copy that someone has changed is kept beside it."""
     path = folder / name
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     with draft_of(path, parts) as draft:
         if path.exists() and not is_published(folder, name) and not filecmp.cmp(path, draft, False):
             spares = (path.with_stem(f"{path.stem}.changed{n}") for n in itertools.count(1))

@@ -48,10 +48,12 @@ class Record:
 
     def arguments(self) -> dict[str, Any]:
         """The keyword arguments that ask for this run again."""
-        return self.parameters | {
-            name: [file["path"] for file in files] if isinstance(files, list) else files["path"]
-            for name, files in self.inputs.items()
-        }
+        arguments = dict(self.parameters)
+        for entry, files in self.inputs.items():
+            paths = [file["path"] for file in files] if isinstance(files, list) else files["path"]
+            name, _, key = entry.partition(" ")
+            arguments[name] = arguments.get(name, {}) | {key: paths} if key else paths
+        return arguments
 
     def unchanged_input(self, name: str) -> Path | None:
         """An input of one file, for a query that must read what the run read."""

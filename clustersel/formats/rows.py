@@ -17,7 +17,7 @@ def read_rows(path: PathLike) -> Iterator[Row]:
     comma, a semicolon or spaces. So a decimal comma stays in its field."""
     for number, line in read_lines(path):
         try:
-            if any(fields := _split(line.strip(",; \t"))):
+            if any(fields := split_fields(line.strip(",; \t"))):
                 yield number, fields
         except csv.Error as error:
             raise InputError(f"{path} line {number}: {error}. Give a table.") from None
@@ -27,9 +27,14 @@ def is_track_line(fields: list[str]) -> bool:
     return fields[0].partition(" ")[0] in ("track", "browser")
 
 
-def _split(line: str) -> list[str]:
+def separator_of(line: str) -> str:
+    """A tab if the line has one, or else the comma, semicolon or space that comes first."""
     separator = "\t" if "\t" in line else _FIRST_FIELD.sub("", line, 1)[:1]
-    separator = separator if separator in ("\t", ",", ";") else " "
+    return separator if separator in ("\t", ",", ";") else " "
+
+
+def split_fields(line: str) -> list[str]:
+    separator = separator_of(line)
     if '"' not in line and " " not in line:
         return line.split(separator)
     fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True))

@@ -61,7 +61,7 @@ def _is_plain(column: Column) -> bool:
 
 
 def _encode(column: Column) -> list[bytes]:
-    texts = list(column)
+    texts = column.tolist() if isinstance(column, np.ndarray) else column
     joined = "\0".join(["", *texts, ""])
     if any(sign in joined for sign in _NEEDS_CARE):
         texts = list(map(_as_text, texts))

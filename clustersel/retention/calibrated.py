@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
+from clustersel.ancestry.history import History
 from clustersel.engine.run import Run
 from clustersel.jit import Flags, Floats
 from clustersel.retention import evidence
 from clustersel.retention.catalogue import Branches, Catalogue
 from clustersel.retention.copies import copy_shares
-from clustersel.retention.history import History
 from clustersel.retention.losses import GAINS, LOSSES, N_TOTALS, OCCURRENCES
 from clustersel.retention.stretches import cut_stretches, read_stretches
 from clustersel.sequence.statistics import benjamini_hochberg

@@ -15,9 +15,7 @@ MAX_CLADES = 50
 def choose_clades(tree: Tree, requests: Sequence[str]) -> dict[str, Flags]:
     """The branches within each clade. A request is "A,B" or "NAME=A,B" for the smallest clade
     that holds those species, or "all" for the largest clades with at most half the species."""
-    within = np.eye(len(tree.names), dtype=bool)  # within[a, b]: b is a or descends from it
-    for child, parent in enumerate(tree.parents[:-1]):
-        within[parent] |= within[child]
+    within = tree.descendants()
     holds, species = within[:, tree.leaves], tree.species
     sizes = holds.sum(axis=1)
     nodes = {}
@@ -37,8 +35,7 @@ def choose_clades(tree: Tree, requests: Sequence[str]) -> dict[str, Flags]:
                 f'--clade {quote(request)}: give two species or more, like "name=A,B", from '
                 f"{examples(species)}."
             )
-        columns = [species.index(member) for member in members]
-        nodes[name or "_".join(members)] = np.argmax(holds[:, columns].all(axis=1))
+        nodes[name or "_".join(members)] = tree.common_ancestor(members)
     if len(nodes) > MAX_CLADES:
         raise InputError(f"That is {len(nodes)} clades, and the limit is {MAX_CLADES}. Name fewer.")
     return {

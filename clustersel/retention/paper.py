@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from clustersel.alignment.stored import StoredAlignment
+from clustersel.ancestry.substitution_rate import Survey
 from clustersel.engine.run import Run
 from clustersel.errors import InputError, quote
 from clustersel.jit import Bytes, Floats, Ints
@@ -18,7 +19,6 @@ from clustersel.retention.segments import (
     cut_segments,
     well_aligned,
 )
-from clustersel.retention.survey import Survey
 from clustersel.store.arrays import Store, Written
 from clustersel.store.layouts import PaperRetention, Retention, RetentionWork
 

@@ -8,6 +8,8 @@ from typing import Any, Literal, Unpack
 
 from clustersel.alignment.ingest import Request, build_store
 from clustersel.alignment.stored import StoredAlignment, open_alignment
+from clustersel.ancestry.history import rebuild
+from clustersel.ancestry.substitution_rate import survey
 from clustersel.engine.execution import Execution
 from clustersel.engine.opening import open_run
 from clustersel.engine.run import Run
@@ -19,10 +21,8 @@ from clustersel.retention import assembly, paper
 from clustersel.retention.calibrated import Scan, find_copies, run_scan
 from clustersel.retention.catalogue import Catalogue, Composites, Kmers
 from clustersel.retention.clades import choose_clades
-from clustersel.retention.history import rebuild
 from clustersel.retention.paper_patterns import scan_patterns
 from clustersel.retention.results import write_estimates, write_results
-from clustersel.retention.survey import survey
 from clustersel.sequence.kmers import MAX_K
 from clustersel.store.arrays import Store
 

@@ -6,13 +6,13 @@ from itertools import chain
 import numpy as np
 
 from clustersel.alignment.stored import StoredAlignment
+from clustersel.ancestry.substitution_rate import Survey
 from clustersel.engine.run import Run
 from clustersel.errors import InputError
 from clustersel.formats.newick import format_newick
 from clustersel.formats.table import format_table
 from clustersel.retention.calibrated import Scan
 from clustersel.retention.catalogue import Catalogue, Composites
-from clustersel.retention.survey import Survey
 from clustersel.store.arrays import Store, Written
 from clustersel.store.layouts import (
     SPECIES,

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from clustersel.alignment.stored import StoredAlignment
+from clustersel.ancestry.history import History
 from clustersel.jit import Bytes, Floats, Ints, inline_kernel, kernel, lean_kernel
-from clustersel.retention.history import History
 from clustersel.sequence.bases import STATE, UNKNOWN
 from clustersel.sequence.contexts import TRIPLETS, fill_contexts
 from clustersel.sequence.intervals import spread

@@ -1,36 +1,42 @@
-"""A selection run, from peaks or pairs of sequences to results.zarr and sites.tsv."""
+"""A selection run, from peaks or pairs of sequences to results.zarr and the tables."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Literal, Unpack
 
-import numpy as np
-
 from clustersel.engine.execution import Execution
 from clustersel.engine.opening import open_run
+from clustersel.engine.record import RECORD, Record
+from clustersel.errors import InputError
 from clustersel.formats.files import PathLike, from_arguments
-from clustersel.selection import models
-from clustersel.selection.branches import save_branches
-from clustersel.selection.folder import PRODUCTS, Folder
-from clustersel.selection.from_peaks import prepare_peaks
-from clustersel.selection.pairs import coordinates_in_names, read_pairs
-from clustersel.selection.results import write_results
-from clustersel.selection.settings import Inputs, Settings, check
-from clustersel.selection.testing import run_tests
-from clustersel.store.arrays import Store, Written
-from clustersel.store.layouts import Selection
+from clustersel.scorers.function import ScoringFunction, name_of
+from clustersel.selection.calibrated.stages import run_calibrated
+from clustersel.selection.paper.stages import run_paper
+from clustersel.selection.paths import CALIBRATED_PRODUCTS, PRODUCTS, Folder
+from clustersel.selection.settings import (
+    DRAWS,
+    MAX_DRAWS,
+    Factors,
+    Inputs,
+    Settings,
+    check,
+    parse_factors,
+)
+from clustersel.store.arrays import Store
 
 
 def run_selection(
     *,
     output: PathLike,
     peaks: PathLike | Sequence[PathLike] = (),
+    factors: Factors = (),
     genome: PathLike | None = None,
     alignment: PathLike | Sequence[PathLike] = (),
     focal: str | None = None,
     sister: str | None = None,
     outgroup: str | None = None,
+    tree: PathLike | None = None,
+    branches: str | Sequence[str] | None = None,
     sister_genome: PathLike | None = None,
     outgroup_genome: PathLike | None = None,
     sister_peaks: PathLike | Sequence[PathLike] = (),
@@ -43,12 +49,18 @@ def run_selection(
     negatives: PathLike | None = None,
     model: PathLike | None = None,
     weights: PathLike | None = None,
+    motif: PathLike | None = None,
+    motif_name: str | None = None,
+    effects: PathLike | None = None,
+    scorer: ScoringFunction | None = None,
+    motif_db: PathLike | None = None,
+    min_roc_area: float | None = None,
     method: Literal["calibrated", "paper"] = "calibrated",
     tail: Literal["upper", "lower"] = "upper",
-    draws: int = 10_000,
-    max_draws: int = 10_000_000,
+    draws: int = DRAWS,
+    max_draws: int = MAX_DRAWS,
     seed: int = 0,
-    ascertainment: Literal["present", "absent", "none"] = "present",
+    ascertainment: Literal["present", "none"] = "present",
     exclude_cpg: bool = False,
     exclude_adjacent: bool = False,
     transition_ratio: float | None = None,
@@ -65,17 +77,23 @@ def run_selection(
 ) -> Store:
     """Test whether each site's substitutions changed its affinity more than chance would.
 
-    Give `peaks`, `genome`, `alignment`, `focal`, `sister` and `outgroup`; or give `ancestors` and
-    `derived`. `kernel` and the arguments after it are those of `train`.
+    Give `peaks` or `factors`, with `genome`, `alignment` and `focal`, and either `tree` or `sister`
+    and `outgroup`. Or give `ancestors` and `derived`. Affinity comes from one of `motif`, `model`,
+    `weights`, `effects` and `scorer`; without any, it is learned from the sites. `kernel` and the
+    arguments after it are those of `train`.
 
     Args:
         output: The run folder. An interrupted run there is resumed.
-        peaks: BED, narrowPeak or broadPeak files, one for each sample.
+        peaks: BED, narrowPeak or broadPeak files of one factor, one for each sample.
+        factors: In place of `peaks`, each of several factors' name and its files.
         genome: The focal species' genome, as FASTA or 2bit.
         alignment: MAF files, or pairwise axt or chain files from the focal species.
         focal: The species of the peaks, as the alignment names it.
         sister: Its closest relative in the alignment.
         outgroup: A more distant one.
+        tree: In place of those two, a rooted Newick tree of the species to use.
+        branches: The branches of `tree` to test besides the focal one: "all", or species, clades'
+            labels, or "A+B" for the branch above the last common ancestor of A and B.
         sister_genome: The sister's genome, for an alignment given as chains.
         outgroup_genome: The outgroup's.
         sister_peaks: The sister's peaks. With the outgroup's, they class each site.
@@ -84,61 +102,76 @@ def run_selection(
         outgroup_chain: Lifts the outgroup's.
         ancestors: A FASTA file of the sites' ancestral sequences.
         derived: A FASTA file of their present sequences, with the same names and lengths.
-        positives: Bound sequences to train on. The default is the sites.
+        positives: Bound sequences to learn from. The default is the sites.
         negatives: Unbound ones. The default is matched in the genome, or else shuffled.
-        model: A trained model, as a store or LS-GKM's text. Only for `method="paper"`.
-        weights: A table of k-mer weights, in place of `model`.
-        method: "calibrated" adds cross-fitting, context and ascertainment to the "paper"'s test.
+        model: A trained gkm-SVM, as a store or LS-GKM's text.
+        weights: A table of k-mer weights.
+        motif: A file of matrices. Each of `factors` takes the one that has its name.
+        motif_name: The matrix to use, if the file has several.
+        effects: A table of single-base effects, for the variants that `list_variants` writes.
+        scorer: A function from a list of DNA strings to their scores. It is called in batches.
+        motif_db: Known motifs, among which the one nearest to what was learned is named.
+        min_roc_area: The least ROC area at which a scorer fits a sample. The default is 0.6.
+        method: "calibrated" holds the sequence of the species with the peaks fixed. "paper" is
+            the published test, whose P-values are too small for peaks.
         tail: Whether `p` and `q` are for a gain ("upper") or a loss ("lower") of affinity.
-        draws: Random sets of substitutions for each site.
-        max_draws: The most for a site whose P is near the floor of its draws.
-        seed: Fixes the negatives, the folds and, with a site's name, that site's draws.
-        ascertainment: The sites were chosen because binding is "present" in the derived sequence,
-            because it is "absent" there, or in another species ("none").
+        draws: For "paper": random sets of substitutions for each site.
+        max_draws: For "paper": the most for a site whose P is near the floor of its draws.
+        seed: Fixes the ancestors, the negatives, the folds and any draws.
+        ascertainment: "present" if the sites were chosen in the focal species, or by their derived
+            sequences: the test then runs backward in time. "none" if they were chosen in another
+            species: it then runs forward.
         exclude_cpg: Leave out substitutions that break or make a CpG.
         exclude_adjacent: Leave out substitutions that are next to another.
         transition_ratio: Draw a transition this many times as often as each transversion.
-        sister_control: Run the same test on the sister's branch too.
+        sister_control: Report the same test on the sister's branch too.
         regimes: Test for stabilising and directional selection by likelihood too.
 
     Returns:
-        results.zarr, along the dimension `site`.
+        results.zarr, with the dimensions `site`, `branch` and `set` among others.
     """
-    given = locals()
+    given = locals() | {
+        "factors": parse_factors(factors),
+        "branches": branches.split(",") if isinstance(branches, str) else branches or None,
+        "scorer": _name_scorer(scorer),
+    }
     inputs, settings = from_arguments(Inputs, given), from_arguments(Settings, given)
     check(inputs, settings)
+    if settings.calibrated:
+        _refuse_other_test(Path(output))
     with open_run(
         output,
         "selection",
         parameters=vars(settings),
         inputs=vars(inputs),
-        products=PRODUCTS,
+        products=PRODUCTS + CALIBRATED_PRODUCTS * settings.calibrated,
         execution=execution,
     ) as run:
-        folder, trains = Folder(run.folder), not (model or weights)
-        if not trains:
-            run.step("weights", partial(models.load_weights, run, folder, inputs))
-        if inputs.ancestors and inputs.derived:
-            pair = inputs.ancestors, inputs.derived
-            run.step("sites", partial(_prepare_pairs, folder, inputs, settings, *pair, trains))
+        if settings.calibrated:
+            run_calibrated(run, inputs, settings, scorer)
         else:
-            prepare_peaks(run, folder, inputs, settings)
-        if trains:
-            models.train_weights(run, folder, settings)
-        parts = run_tests(run, folder, settings)
-        run.step("results", partial(write_results, run, folder, settings, parts))
-    return folder.results
+            run_paper(run, inputs, settings)
+    return Folder(run.folder).results
 
 
-def _prepare_pairs(
-    folder: Folder, inputs: Inputs, settings: Settings, ancestors: Path, derived: Path, trains: bool
-) -> Written:
-    pairs = read_pairs(ancestors, derived)
-    sites = pairs.derived
-    place = zip(
-        (Selection.CHROM, Selection.START, Selection.END), coordinates_in_names(sites), strict=True
-    )
-    written = folder.results.put({Selection.SITE: sites.names, **dict(place)})
-    if trains:
-        written += models.save_training_set(folder, inputs, settings, sites, str(derived))
-    return written + save_branches(folder, settings, [pairs], np.full(len(sites), "", object))
+def _name_scorer(scorer: object) -> str | None:
+    """A run's record holds only the function's name, and that is what `resume` passes here."""
+    if scorer is None:
+        return None
+    if not callable(scorer):
+        raise InputError(
+            f"The scorer is {scorer!r}, which is not a function. To start or resume a run that "
+            "uses one, call run_selection with the function itself."
+        )
+    return name_of(scorer)
+
+
+def _refuse_other_test(folder: Path) -> None:
+    """Format 1 held another default test, whose checkpoints must not be taken for this one's."""
+    if (folder / RECORD).is_file():
+        earlier = Record.load(folder)
+        if earlier.format_version == 1 and earlier.parameters.get("method") == "calibrated":
+            raise InputError(
+                f"{folder} holds a run of format 1, whose default test was another. Its tables, "
+                "stores, report and checks still open. For this test, choose another folder."
+            )

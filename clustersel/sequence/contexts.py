@@ -2,11 +2,26 @@
 
 import numpy as np
 
-from clustersel.jit import Bytes, kernel, lean_kernel
+from clustersel.jit import Bytes, Ints, kernel, lean_kernel
 from clustersel.sequence.bases import STATE, UNKNOWN
+from clustersel.sequence.sequences import Sequences
 
 NO_CONTEXT = 100  # the base itself is unknown, or carries a flag
 TRIPLETS = [left + base + right for left in "ACGTN" for base in "ACGT" for right in "ACGTN"]
+
+
+def contexts_of(sequences: Sequences) -> Bytes:
+    """The context of every base. A sequence's two ends have an unknown neighbour."""
+    return contexts_within(sequences.bases, sequences.offsets)
+
+
+@kernel
+def contexts_within(bases: Bytes, offsets: Ints) -> Bytes:
+    """`contexts_of`, for a kernel to call."""
+    contexts = np.empty_like(bases)
+    for s in range(len(offsets) - 1):
+        fill_contexts(bases[offsets[s] : offsets[s + 1]], contexts[offsets[s] : offsets[s + 1]])
+    return contexts
 
 
 @lean_kernel

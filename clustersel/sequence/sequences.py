@@ -38,7 +38,15 @@ class Sequences:
         return np.diff(self.offsets)
 
     def take(self, indices: Ints | Sequence[int]) -> "Sequences":
-        return Sequences.join([self.names[i] for i in indices], [self[i] for i in indices])
+        chosen = np.asarray(indices, np.int64)
+        lengths = self.lengths[chosen]
+        bases = gather_runs(self.bases, self.offsets[chosen], lengths)
+        return Sequences([self.names[i] for i in chosen.tolist()], bases, offsets_of(lengths))
+
+    def sample(self, most_bases: int) -> "Sequences":
+        """Evenly spaced sequences that hold about `most_bases` bases, or all if they hold fewer."""
+        count = int(np.clip(len(self) * most_bases // max(len(self.bases), 1), 1, len(self)))
+        return self.take(np.arange(count) * len(self) // count)
 
     def __add__(self, other: "Sequences") -> "Sequences":
         offsets = np.concatenate([self.offsets, other.offsets[1:] + self.offsets[-1]])
@@ -56,6 +64,18 @@ class Sequences:
     def count_windows(self, length: int) -> Ints:
         """How many of each sequence's windows hold only known bases."""
         return _count_windows(self.bases, self.offsets, length)
+
+
+@kernel
+def gather_runs(values: Bytes, starts: Ints, lengths: Ints) -> Bytes:
+    """The runs `values[start : start + length]`, end to end."""
+    gathered, done = np.empty(lengths.sum(), values.dtype), 0
+    for s in range(len(starts)):
+        source, target = values[starts[s] :], gathered[done : done + lengths[s]]
+        for i in range(len(target)):
+            target[i] = source[i]
+        done += lengths[s]
+    return gathered
 
 
 @kernel

@@ -4,6 +4,8 @@ import numpy as np
 
 from clustersel.jit import Flags, Floats
 
+SMALLEST_P = 1e-300  # a smaller P is given as this, and never as 0
+
 
 def benjamini_hochberg(p: Floats) -> Floats:
     """q-values among the P-values that are not NaN."""

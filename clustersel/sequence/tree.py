@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clustersel.jit import Floats, Ints
+from clustersel.jit import Flags, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,20 @@ class Tree:
     @property
     def species(self) -> list[str]:
         return [self.names[leaf] for leaf in self.leaves]
+
+    def node_of(self, species: str) -> int:
+        return int(self.leaves[self.species.index(species)])
+
+    def descendants(self) -> Flags:
+        """A square table, which is true at [a, b] if node b is node a or descends from it."""
+        within = np.eye(len(self.names), dtype=bool)
+        for child, parent in enumerate(self.parents[:-1]):
+            within[parent] |= within[child]
+        return within
+
+    def common_ancestor(self, species: Collection[str]) -> int:
+        """The youngest node from which all these species descend."""
+        return int(np.argmax(self.descendants()[:, list(map(self.node_of, species))].all(axis=1)))
 
     def prune(self, species: Collection[str]) -> "Tree":
         """The subtree that joins these leaves, with the distances between them unchanged."""
@@ -46,7 +60,7 @@ class Tree:
     def distances_from(self, species: str) -> Floats:
         """The length of the path from one leaf to each leaf."""
         distances = np.full(len(self.names), np.nan)
-        node = self.leaves[self.species.index(species)]
+        node = self.node_of(species)
         distances[node] = 0.0
         while (parent := self.parents[node]) >= 0:
             distances[parent] = distances[node] + self.lengths[node]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from clustersel.jit import Bytes, Floats, kernel
-from clustersel.selection.effects import prepare_effects
+from clustersel.scorers.kmer_weights import single_effects
 from clustersel.sequence.bases import encode
 from clustersel.sequence.kmers import kmer_bases, kmer_length, reverse_complements, window_codes
 from clustersel.sequence.sequences import Sequences
@@ -84,7 +84,7 @@ def _evolve(
         done = 0
         while done < n:
             if selected:
-                effects = prepare_effects(new, weights, l).partial[l]
+                effects = single_effects(new, np.array([0, len(new)]), weights, l)
                 for event in range(len(effects)):
                     if event & 3 == 0 or new[event >> 2] != old[event >> 2]:
                         effects[event] = -np.inf

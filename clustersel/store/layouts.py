@@ -146,9 +146,6 @@ class Tally:
 
 class Weights:
     WEIGHT = Variable("weight", ("kmer",), np.float32, "of every k-mer, in alphabetical order")
-    FOLD_WEIGHT = Variable(
-        "fold_weight", ("fold", "kmer"), np.float32, "trained without the fold, and centred on it"
-    )
 
 
 class Text:
@@ -176,7 +173,6 @@ class Svm:
 
 class TrainingWork:
     SCORES = Variable("scores", ("example",), np.float64, "one model's, of every example")
-    FEATURES = Variable("features", ("example", "feature"), np.float64, "of one fold's examples")
 
 
 class Selection:
@@ -192,27 +188,44 @@ class Selection:
     P = Variable("p", ("site",), np.float64, "in the chosen tail; the lower one for a loss")
     Q = Variable("q", ("site",), np.float64, "Benjamini-Hochberg, among the tested sites")
     P_UPPER = Variable("p_upper", ("site",), np.float64, "for a gain of affinity")
-    P_LOWER = Variable("p_lower", ("site",), np.float64, "for a loss of affinity")
+    P_LOWER = Variable("p_lower", ("site",), np.float64, "the other tail; see `direction`")
     DRAWS = Variable("draws", ("site",), np.int64, "random draws behind the P-values")
-    P_RAW = Variable(
-        "p_without_ascertainment", ("site",), np.float64, "p, as if the site were not a chosen one"
-    )
-    FOLD = Variable("fold", ("site",), np.int64, "its model was trained without this fold")
     CLASS = Variable("site_class", ("site",), str, "conserved, gain, loss or ambiguous")
     SAMPLES = Variable("samples", ("site",), str, "those that hold the site")
-    REGIME = Variable("regime", ("site",), str, "neutral, stabilising or directional")
+    REGIME = Variable("regime", ("site",), str, "stabilising, directional or neither")
     P_STABILISING = Variable("p_stabilising", ("site",), np.float64, "against neutral")
     P_DIRECTIONAL = Variable("p_directional", ("site",), np.float64, "against stabilising")
     SISTER_SUBSTITUTIONS = Variable("sister_substitutions", ("site",), np.int64, "on its branch")
     SISTER_DELTA_SVM = Variable("sister_delta_svm", ("site",), np.float64, "on its branch")
     SISTER_P_UPPER = Variable("sister_p_upper", ("site",), np.float64, "on its branch")
     SISTER_P_LOWER = Variable("sister_p_lower", ("site",), np.float64, "on its branch")
+    SISTER_EFFECT = Variable("sister_effect", ("site",), np.float64, "on its branch")
+    SISTER_P = Variable("sister_p", ("site",), np.float64, "on its branch, in the chosen tail")
+    SISTER_Q = Variable("sister_q", ("site",), np.float64, "among the sites tested on its branch")
+    EFFECT = Variable("effect", ("site",), np.float64, "the substitutions' summed single effects")
+    DIRECTION = Variable("direction", ("site",), str, "of the test in time: backward or forward")
+    FACTOR = Variable("factor", ("site",), str, "as --factor names it")
+
+
+class Branches:
+    """The columns of branches.tsv, after "branch_". That table has a row for each of their cells."""
+
+    BRANCH = Variable("branch", ("branch",), str, "named after the species or clade below it")
+    STATUS = Variable("branch_status", ("branch", "site"), str, "`tested`, or the reason why not")
+    SUBSTITUTIONS = Variable("branch_substitutions", ("branch", "site"), np.int64, "that count")
+    EFFECT = Variable("branch_effect", ("branch", "site"), np.float64, "summed single effects")
+    P = Variable("branch_p", ("branch", "site"), np.float64, "in the chosen tail")
+    Q = Variable("branch_q", ("branch", "site"), np.float64, "within the branch and the factor")
+    P_UPPER = Variable("branch_p_upper", ("branch", "site"), np.float64, "for a gain of affinity")
+    P_LOWER = Variable("branch_p_lower", ("branch", "site"), np.float64, "the other tail")
+    DIRECTION = Variable("branch_direction", ("branch", "site"), str, "backward or forward")
 
 
 class Samples:
     SAMPLE = Variable("sample", ("sample",), str, "the name of a peak file")
     HELD = Variable("held", ("site", "sample"), np.bool_, "whether the sample has a peak there")
     SIGNAL = Variable("signal", ("site", "sample"), np.float64, "the highest of its peaks there")
+    FACTOR = Variable("sample_factor", ("sample",), str, "as --factor names it")
 
 
 class Peaks:
@@ -238,30 +251,73 @@ class Substitutions:
     ANCESTRAL = Variable("substitution_ancestral", ("substitution",), str, "the old base")
     DERIVED = Variable("substitution_derived", ("substitution",), str, "the new base")
     CONTEXT = Variable("substitution_context", ("substitution",), str, "the ancestor's three bases")
-    EFFECT = Variable("substitution_effect", ("substitution",), np.float64, "deltaSVM on its own")
+    EFFECT = Variable("substitution_effect", ("substitution",), np.float64, "of it alone")
 
 
 class Sets:
     """The columns of sets.tsv, after "set_"."""
 
     NAME = Variable("set_name", ("set",), str, "all, a class or a sample")
-    BRANCH = Variable("set_branch", ("set",), str, "focal or sister")
+    BRANCH = Variable("set_branch", ("set",), str, "focal, sister, or its name in the tree")
     SITES = Variable("set_sites", ("set",), np.int64, "tested")
     UPPER = Variable("set_significant_upper", ("set",), np.int64, "sites with p_upper < 0.01")
     LOWER = Variable("set_significant_lower", ("set",), np.int64, "sites with p_lower < 0.01")
     MEAN_Z = Variable("set_mean_z", ("set",), np.float64, "of the sites; positive for gains")
     P_UPPER = Variable("set_p_upper", ("set",), np.float64, "for a gain of affinity in the set")
     P_LOWER = Variable("set_p_lower", ("set",), np.float64, "for a loss of affinity in the set")
+    SHARE = Variable("set_adaptive_share", ("set",), np.float64, "of the sites; a lower bound")
+    SHARE_LOW = Variable("set_adaptive_share_low", ("set",), np.float64, "of the 95% interval")
+    SHARE_HIGH = Variable("set_adaptive_share_high", ("set",), np.float64, "of the 95% interval")
+    CONSTRAINT = Variable("set_constraint", ("set",), np.float64, "the share of change missing")
+    CONSTRAINT_LOW = Variable("set_constraint_low", ("set",), np.float64, "of the 95% interval")
+    CONSTRAINT_HIGH = Variable("set_constraint_high", ("set",), np.float64, "of the 95% interval")
+    CONSTRAINT_BRANCH = Variable("set_constraint_branch", ("set",), str, "where it was measured")
+    CHANGED = Variable("set_changed_sites", ("set",), np.int64, "with one substitution or more")
+    SCORED = Variable("set_scored_sites", ("set",), np.int64, "with any number; the share's whole")
+    TAIL = Variable("set_tail", ("set",), str, "upper if the share is of gains, lower if of losses")
+    DIRECTION = Variable("set_direction", ("set",), str, "of the test: backward or forward")
+    KIND = Variable("set_kind", ("set",), str, "all, sample or class")
+    FACTOR = Variable("set_factor", ("set",), str, "as --factor names it")
+
+
+class Contrasts:
+    """The columns of contrasts.tsv, after "contrast_"."""
+
+    KIND = Variable("contrast_kind", ("contrast",), str, "sample, factor or branch")
+    FIRST = Variable("contrast_first", ("contrast",), str, "one of that kind")
+    SECOND = Variable("contrast_second", ("contrast",), str, "another")
+    BRANCH = Variable("contrast_branch", ("contrast",), str, "that both share, if they do")
+    FACTOR = Variable("contrast_factor", ("contrast",), str, "that both share, if they do")
+    QUANTITY = Variable("contrast_quantity", ("contrast",), str, "adaptive_share or constraint")
+    DIFFERENCE = Variable("contrast_difference", ("contrast",), np.float64, "first less second")
+    LOW = Variable("contrast_difference_low", ("contrast",), np.float64, "of the 95% interval")
+    HIGH = Variable("contrast_difference_high", ("contrast",), np.float64, "of the 95% interval")
+    P = Variable("contrast_p", ("contrast",), np.float64, "two-sided")
+    Q = Variable("contrast_q", ("contrast",), np.float64, "within the kind and the quantity")
+
+
+class Scorers:
+    """The columns of scorers.tsv, after "scorer_"."""
+
+    FACTOR = Variable("scorer_factor", ("scorer",), str, "as --factor names it")
+    SAMPLE = Variable("scorer_sample", ("scorer",), str, "all, a sample, or other_species")
+    KIND = Variable("scorer_kind", ("scorer",), str, "what gave the effects")
+    STATUS = Variable("scorer_status", ("scorer",), str, "fits, does_not_fit or not_judged")
+    ROC_AREA = Variable("scorer_roc_area", ("scorer",), np.float64, "on sequences it has not seen")
+    SVM = Variable("scorer_svm_roc_area", ("scorer",), np.float64, "of the learned k-mer weights")
+    MATRIX = Variable("scorer_matrix_roc_area", ("scorer",), np.float64, "of the learned matrix")
+    CONSENSUS = Variable("scorer_consensus", ("scorer",), str, "of the matrix, in IUPAC letters")
+    KNOWN = Variable("scorer_known_motif", ("scorer",), str, "the nearest in --motif-db")
+    SIMILARITY = Variable("scorer_similarity", ("scorer",), np.float64, "to that; at most 1")
 
 
 class Branch:
-    """Work: the sites along one branch. Their derived bases are a `Text`."""
+    """Work: the published test's sites along one branch. Their derived bases are a `Text`."""
 
     ANCESTOR = Variable("ancestor", ("base",), np.uint8, "+8 where no substitution can be called")
     TESTED = Variable("tested", ("site",), np.bool_, "whether the site gets draws")
     SUBSTITUTIONS = Variable("substitutions", ("site",), np.int64, "after any exclusions")
     KEYS = Variable("keys", ("site",), np.uint64, "where the site's random numbers start")
-    CHOSEN = Variable("chosen", ("site",), np.int8, "1 for being a peak, -1 for not, 0 neither")
     RATES = Variable("rates", ("context", "change"), np.float64, "of the null's substitutions")
     TESTS = Variable("tests", ("site", "field"), np.float64, "what one task found")
     EFFECTS = Variable("effects", ("substitution",), np.float64, "of one task's substitutions")
@@ -269,8 +325,40 @@ class Branch:
 
 class SelectionWork:
     PROBLEM = Variable("problem", ("site",), str, "why a peak has no sequence; else empty")
-    GROUP = Variable("group", ("site",), np.int64, "shared by sites that overlap or are copies")
-    PEAK_MODEL = Variable("peak_model", ("feature",), np.float64, "the log-odds of being a peak")
+    FAMILY = Variable("family", ("site",), np.int64, "the number of the site's family")
+    PART = Variable("part", ("site",), np.int64, "the number of the task that tests it")
+    OTHER_END = Variable("other_end", ("base",), np.uint8, "of a pair; +8 beside a gap")
+    WORTHS = Variable("worths", ("base", "letter"), np.float32, "from --effects; NaN if lacking")
+    LENGTHS = Variable("lengths", ("node",), np.float64, "fitted, in substitutions for each base")
+    MISPLACED = Variable("misplaced", ("node",), np.float64, "share of a branch's substitutions")
+    CONTEXTS = Variable("contexts", ("context",), np.int64, "the focal ancestor's callable bases")
+    TOP_SITES = Variable("top_sites", ("top",), np.int64, "those whose nulls the report shows")
+    NULL_SUMS = Variable("null_sums", ("top", "edge"), np.float64, "the edges of a histogram")
+    NULL_CHANCES = Variable("null_chances", ("top", "bin"), np.float64, "of that histogram")
+
+
+class FamilyWork:
+    """Work: the sites that share an anchor and a scorer."""
+
+    SITE = Variable("example_site", ("example",), np.int64, "that it is, or resembles; or -1")
+    SCORES = Variable("example_scores", ("example", "scorer"), np.float64, "by unseen models")
+    ODDS = Variable("odds", ("position", "letter"), np.float64, "the matrix, given or learned")
+    GROUP = Variable("group", ("member",), np.int64, "shared by sites that overlap or are copies")
+    FITS = Variable("fits", ("site",), np.bool_, "whether the scorer fits a sample that holds it")
+    RATES = Variable("rates", ("branch", "kind", "change"), np.float64, "of the null")
+    PAIRING = Variable("pairing", ("branch",), np.float64, "the excess of adjacent substitutions")
+
+
+class PartWork:
+    """Work: the sites of one task of the default test."""
+
+    SITES = Variable("sites", ("site",), np.int64, "their numbers in the run")
+    NODES = Variable("nodes", ("node", "base"), np.uint8, "+8 where the base is only filled in")
+    COUNTS = Variable("counts", ("branch", "kind", "change"), np.int64, "of positions")
+    ADJACENT = Variable("adjacent", ("branch", "count"), np.float64, "pairs seen, and due")
+    TESTS = Variable("tests", ("branch", "site", "field"), np.float64, "what the task found")
+    CHANGES = Variable("changes", ("field", "substitution"), np.int32, "where each is, and what")
+    EFFECTS = Variable("effects", ("substitution",), np.float64, "of each on its own")
 
 
 class Demo:
@@ -278,6 +366,17 @@ class Demo:
 
     TRUE_S = Variable("true_s", ("motif",), np.float64, "of the planted copies")
     SELECTED = Variable("selected", ("site",), np.bool_, "whether it evolved under selection")
+
+
+SELECTION_TABLES = {
+    "sites": (Selection, ""),
+    "substitutions": (Substitutions, "substitution_"),
+    "sets": (Sets, "set_"),
+    "peaks": (Peaks, "peak_"),
+    "scorers": (Scorers, "scorer_"),
+    "contrasts": (Contrasts, "contrast_"),
+}
+"""Each selection table's layout, and the prefix that its columns have in results.zarr."""
 
 
 def variables(layout: type) -> list[Variable]:

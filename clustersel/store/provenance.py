@@ -9,7 +9,7 @@ import xxhash
 
 from clustersel.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Of every store and run folder. Raise it, with a migration, when a layout changes meaning."""
 
 _LIBRARIES = ("clustersel", "dask", "distributed", "numba", "numpy", "pandas", "scipy", "zarr")

@@ -20,10 +20,14 @@ class GeneNames:
         self._genes = {_plain(a): b for a, b in read_name_pairs(gene_map)} if gene_map else {}
         self._counts: list[tuple[str, int, int]] = []
 
+    def gene_of(self, name: str) -> str:
+        """The gene that --gene-map gives for a name, or else the name."""
+        return self._genes.get(_plain(name), name)
+
     def match(self, names: Sequence[str], known: Collection[str], source: PathLike) -> list[str]:
         """Each name's gene as the evidence spells it, or "" where that lacks it."""
         spelled = {_plain(name): name for name in known} | {name: name for name in known}
-        genes = [self._genes.get(_plain(name), name) for name in names]
+        genes = list(map(self.gene_of, names))
         matched = [spelled.get(gene) or spelled.get(_plain(gene), "") for gene in genes]
         distinct = dict(zip(names, matched, strict=True))
         count = sum(map(bool, distinct.values()))

@@ -10,8 +10,8 @@ from clustersel.engine.ahead import map_ahead
 from clustersel.engine.execution import local_threads
 from clustersel.jit import Flags, Floats, Ints, kernel
 from clustersel.jit.bits import lowest_bit
+from clustersel.scorers.matrix import motif_odds
 from clustersel.sequence.kmers import kmer_bases, kmer_length, kmer_names
-from clustersel.sequence.patterns import Pattern
 from clustersel.sequence.sequences import offsets_of
 from clustersel.validation.statistics import PERMUTATIONS, Tables, permutation_p
 
@@ -33,7 +33,7 @@ def check_known_motifs(
     """
     k, rng = kmer_length(len(ranks)), np.random.default_rng(seed)
     order = np.argsort(ranks)[np.sum(ranks < 0) :]
-    odds = {name: _log_odds(motif) for name, motif in motifs.items()}
+    odds = {name: np.log2(motif_odds(motif)) for name, motif in motifs.items()}
 
     columns, edges = np.concatenate(list(odds.values())), offsets_of(list(map(len, odds.values())))
     owners = np.repeat(np.arange(len(odds)), np.diff(edges))
@@ -86,12 +86,6 @@ def _names(kmers: Ints, odds: Mapping[str, Floats], k: int) -> list[str]:
         for i in np.flatnonzero(np.isin(codes, kmers)):
             scores[codes[i]][name] = max(bits[i], scores[codes[i]].get(name, 0))
     return ["; ".join(nlargest(5, own, own.__getitem__)) for own in scores.values()]
-
-
-def _log_odds(motif: Floats | str) -> Floats:
-    counts = 1.0 - Pattern.of_iupac("", motif).costs if isinstance(motif, str) else motif
-    shares = counts / counts.sum(axis=1, keepdims=True)
-    return np.ascontiguousarray(np.log2((shares + 0.0025) / 0.2525))
 
 
 @kernel

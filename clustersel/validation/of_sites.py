@@ -13,16 +13,16 @@ from clustersel.formats.bed import read_bed
 from clustersel.formats.gene_tables import read_expression, read_gene_sets
 from clustersel.formats.genes import read_promoters
 from clustersel.formats.vcf import read_snps
-from clustersel.jit import Flags, Floats
-from clustersel.selection.finished import FinishedTest
-from clustersel.selection.testing import read_pairs_range
+from clustersel.jit import Flags, Floats, Ints
+from clustersel.selection.open_results import FinishedTest
 from clustersel.sequence.intervals import merge, overlapping
 from clustersel.sequence.loci import Chromosomes, Loci
+from clustersel.sequence.statistics import benjamini_hochberg
 from clustersel.store.layouts import Samples
 from clustersel.validation import site_checks
 from clustersel.validation.evidence import Evidence
 from clustersel.validation.gene_names import GeneNames
-from clustersel.validation.statistics import Tables, compare_groups, enrich
+from clustersel.validation.statistics import MIN_SET, Tables, compare_groups, enrich
 
 
 def check_sites(test: FinishedTest, evidence: Evidence) -> Tables:
@@ -34,8 +34,7 @@ def check_sites(test: FinishedTest, evidence: Evidence) -> Tables:
     if sites["start"].max() < 0 or sites.empty:
         evidence.refuse(["variants", "signal", "genes"], "needs tested sites with coordinates")
     loci = Loci.of(sites["chrom"], sites["start"].clip(0), sites["end"].clip(0), sites["site"])
-    pairs = read_pairs_range(test.stores.branches[0])
-    tables = site_checks.check_substitution_types(pairs, test.substitutions)
+    tables = site_checks.check_substitution_types(test.callable_contexts(), test.substitutions)
 
     groups, signals = {"all": np.ones(len(sites), bool)}, {}
     if results.has(Samples.SAMPLE):
@@ -51,6 +50,42 @@ def check_sites(test: FinishedTest, evidence: Evidence) -> Tables:
         tables |= _polymorphisms(sites, loci, groups, evidence.variants, evidence)
     if evidence.genes:
         tables |= _target_genes(sites, loci, evidence.genes, evidence)
+    if evidence.genes and test.design:
+        tables |= _gene_answers(test, evidence.genes, evidence)
+    return tables
+
+
+def _gene_answers(test: FinishedTest, path: Path, evidence: Evidence) -> Tables:
+    """The adaptive share and the constraint of the sites nearest to each gene, and to each set.
+
+    A transcript stands for its gene where --gene-map gives one. Each P gets a q within its branch.
+    """
+    sites = test.sites[(test.sites["start"] >= 0) & (test.sites["site_class"] != "loss")]
+    promoters, names = read_promoters(path, 1), GeneNames(evidence.gene_map)
+    loci = Loci.of(sites["chrom"], sites["start"], sites["end"], sites["site"])
+    nearest, _ = site_checks.nearest_starts(loci, promoters)
+    numbers, targets = sites.index.to_numpy()[nearest >= 0], promoters.names[nearest[nearest >= 0]]
+
+    def sites_of(genes: Sequence[str]) -> dict[str, Ints]:
+        return {gene: numbers[own] for gene, own in pd.Series(genes).groupby(genes).indices.items()}
+
+    sets = {"gene": sites_of(list(map(names.gene_of, targets)))}
+    if evidence.gene_sets:
+        gene_sets = read_gene_sets(evidence.gene_sets)
+        known = set().union(*gene_sets.values())
+        by_gene = sites_of(names.match(targets.tolist(), known, evidence.gene_sets))
+        members = {name: sorted(by_gene.keys() & set(own)) for name, own in gene_sets.items()}
+        sets["gene_set"] = {
+            name: np.concatenate([by_gene[gene] for gene in own])
+            for name, own in members.items()
+            if len(own) >= MIN_SET
+        }
+    tables = {}
+    for kind, own in sets.items():
+        if len(table := test.answer_sets(own, kind)):
+            p = table["p_upper"].where(table["tail"] == "upper", table["p_lower"])
+            q = p.groupby(table["branch"]).transform(lambda x: benjamini_hochberg(x.to_numpy()))
+            tables[f"{kind}_answers"] = table.assign(q=q)
     return tables
 
 

@@ -8,8 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from clustersel.jit import Flags, Floats, Ints
-from clustersel.selection.pairs import Pairs
-from clustersel.sequence.contexts import NO_CONTEXT, TRIPLETS
+from clustersel.sequence.contexts import TRIPLETS
 from clustersel.sequence.intervals import off_line
 from clustersel.sequence.loci import Chromosomes, Loci
 from clustersel.validation.statistics import Tables, compare_groups
@@ -63,10 +62,9 @@ def check_tissues(selected: Flags, held: Flags, samples: Sequence[str]) -> Table
     }
 
 
-def check_substitution_types(pairs: Pairs, substitutions: pd.DataFrame) -> Tables:
+def check_substitution_types(callable_bases: Ints, substitutions: pd.DataFrame) -> Tables:
     """A rate is the substitutions of a type over the callable bases that it could start from."""
-    counts = np.bincount(pairs.contexts, minlength=NO_CONTEXT)[:NO_CONTEXT]
-    bases = pd.DataFrame({"context": TRIPLETS, "bases": counts})
+    bases = pd.DataFrame({"context": TRIPLETS, "bases": callable_bases})
 
     def typed(table: pd.DataFrame) -> pd.DataFrame:
         context = table["context"].astype(str)

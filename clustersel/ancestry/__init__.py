@@ -1,0 +1,1 @@
+"""Ancestors and substitution rates on a tree, for both analyses."""

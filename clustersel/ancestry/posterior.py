@@ -1,0 +1,139 @@
+"""Ancestral bases, drawn from their posterior given the leaves.
+
+The likeliest ancestor hides substitutions, and how many it hides depends on which species are
+missing. A draw does not: under the model, ancestors and leaves together are distributed as the
+real history is, so the branches can be treated as independent trials.
+"""
+
+import numpy as np
+
+from clustersel.jit import Bytes, Floats, Ints, kernel, lean_kernel
+from clustersel.sequence.bases import STATE, UNKNOWN
+from clustersel.sequence.tree import Tree
+
+KAPPA = 4.0  # Kimura's ratio of a transition's rate to a transversion's
+
+_LANES = 256
+_KEY_BASES = 12
+
+
+def node_rows(tree: Tree) -> Ints:
+    """Each leaf's row among the leaves, and each inner node's among those, as ~row."""
+    is_leaf = np.isin(np.arange(len(tree.names)), tree.leaves)
+    return np.where(is_leaf, np.cumsum(is_leaf) - 1, -np.cumsum(~is_leaf, dtype=np.int64))
+
+
+def branch_probabilities(substitutions: Floats) -> Floats:
+    """For each branch: the chances of the same base, of its transition and of each transversion."""
+    time = np.maximum(substitutions, 1e-5) / (KAPPA + 2)
+    slow, fast = np.exp(-4 * time), np.exp(-2 * (KAPPA + 1) * time)
+    chances = np.column_stack([1 + slow + 2 * fast, 1 + slow - 2 * fast, 1 - slow]) / 4
+    chances[-1] = 0.25  # above the root
+    return np.asarray(chances, np.float32)
+
+
+@kernel
+def column_keys(reference: Bytes, into_region: Ints, seed: int) -> Ints:
+    """A random word for each of the last columns, from its place in its region and the bases
+    before it. So a region's ancestors do not depend on the order of the input."""
+    keys = np.empty(len(into_region), np.uint32)
+    lead, recent = len(reference) - len(keys), 0
+    for at in range(len(reference)):
+        recent = recent << 2 | reference[at] & 3
+        if at >= lead:
+            place = into_region[at - lead]
+            word = (recent & (1 << 2 * min(place + 1, _KEY_BASES)) - 1) + (place << 24)
+            keys[at - lead] = (word + seed * 0x2545F4914F6CDD1D) * 0x5851F42D4C957F2D >> 32
+    return keys
+
+
+@kernel
+def draw_ancestors(
+    leaves: Bytes, parents: Ints, rows: Ints, chances: Floats, keys: Ints, out: Bytes
+) -> None:
+    """Fill `out`, of shape (inner node, column). `rows` gives each leaf's row of `leaves`, and
+    each inner node's of `out` as ~row. A node that joins no two leaves with a base is UNKNOWN."""
+    n_inner = len(out)
+    partials, tip = np.empty((n_inner, 4 * _LANES), np.float32), np.empty(4 * _LANES, np.float32)
+    below, most = np.empty((n_inner, _LANES), np.uint16), np.empty((n_inner, _LANES), np.uint16)
+    present, states = np.empty(_LANES, np.uint16), np.zeros((n_inner, _LANES), np.uint8)
+    for start in range(0, leaves.shape[1], _LANES):
+        n = min(_LANES, leaves.shape[1] - start)
+        partials[:] = 1
+        below[:] = 0
+        most[:] = 0
+        for node in range(len(parents) - 1):
+            row, parent = rows[node], ~rows[parents[node]]
+            if row >= 0:
+                _observe(leaves[row, start : start + n], tip, present)
+            _pass_up(tip if row >= 0 else partials[~row], chances[node], partials[parent], n)
+            counts = present if row >= 0 else below[~row]
+            for i in range(n):
+                below[parent, i] += counts[i]
+                most[parent, i] = max(most[parent, i], counts[i])
+        for node in range(len(parents) - 1, -1, -1):
+            if rows[node] < 0:
+                row, parent = ~rows[node], ~rows[parents[node]]
+                _draw(
+                    partials[row],
+                    chances[node],
+                    states[parent],
+                    keys[start : start + n],
+                    node,
+                    states[row],
+                )
+                drawn = out[row, start : start + n]
+                for i in range(n):
+                    joins = (below[row, i] > 0) & (most[row, i] < below[n_inner - 1, i])
+                    state = states[row, i]
+                    drawn[i] = state if joins else UNKNOWN
+
+
+@lean_kernel
+def _observe(bases: Bytes, tip: Floats, present: Ints) -> None:
+    for i in range(len(bases)):
+        present[i] = (bases[i] & STATE) < UNKNOWN
+    for base in range(4):
+        likelihood = tip[base * _LANES :]
+        for i in range(len(bases)):
+            state = np.uint8(bases[i] & STATE)
+            likelihood[i] = np.float32((state == np.uint8(base)) | (state >= UNKNOWN))
+
+
+@lean_kernel
+def _pass_up(child: Floats, chances: Floats, parent: Floats, n: int) -> None:
+    same, transition, transversion = chances[0], chances[1], chances[2]
+    for i in range(n):
+        a, c, g, t = child[i], child[i + _LANES], child[i + 2 * _LANES], child[i + 3 * _LANES]
+        purines, pyrimidines = transversion * (a + g), transversion * (c + t)
+        to_a = parent[i] * (same * a + transition * g + pyrimidines)
+        to_c = parent[i + _LANES] * (same * c + transition * t + purines)
+        to_g = parent[i + 2 * _LANES] * (same * g + transition * a + pyrimidines)
+        to_t = parent[i + 3 * _LANES] * (same * t + transition * c + purines)
+        scale, floor = np.float32(1) / (to_a + to_c + to_g + to_t), np.float32(1e-20)
+        parent[i], parent[i + _LANES] = to_a * scale + floor, to_c * scale + floor
+        parent[i + 2 * _LANES], parent[i + 3 * _LANES] = to_g * scale + floor, to_t * scale + floor
+
+
+@lean_kernel
+def _draw(
+    partial: Floats, chances: Floats, above: Bytes, keys: Ints, node: int, out: Bytes
+) -> None:
+    same, transition, transversion = chances[0], chances[1], chances[2]
+    salt = np.uint32(node * 0x9E3779B9)
+    for i in range(len(keys)):
+        word = np.uint32(keys[i] + salt)
+        word = np.uint32(np.uint32(word ^ word >> 16) * np.uint32(0x7FEB352D))
+        word = np.uint32(np.uint32(word ^ word >> 15) * np.uint32(0x846CA68B))
+        old = above[i]
+        a = partial[i] * _chance(old, same, transition, transversion)
+        c = a + partial[i + _LANES] * _chance(old ^ 1, same, transition, transversion)
+        g = c + partial[i + 2 * _LANES] * _chance(old ^ 2, same, transition, transversion)
+        t = g + partial[i + 3 * _LANES] * _chance(old ^ 3, same, transition, transversion)
+        point = np.float32(np.int32(word >> 9)) * np.float32(2.0**-23) * t
+        out[i] = (point >= a) + (point >= c) + (point >= g)
+
+
+@kernel
+def _chance(change: int, same: float, transition: float, transversion: float) -> float:
+    return transversion if change & 1 else transition if change else same

@@ -1,0 +1,118 @@
+"""Tables of single-base effects: a chromosome, a position from 1, two alleles and a number."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from clustersel.errors import InputError, examples, quote
+from clustersel.formats.files import PathLike, open_text, read_lines
+from clustersel.formats.rows import separator_of, split_fields
+from clustersel.jit import Floats, Ints
+from clustersel.sequence.bases import UNKNOWN
+from clustersel.sequence.intervals import MAX_POSITION
+from clustersel.sequence.loci import Texts
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_HEADINGS = {
+    "chrom": ("chrom", "chr", "chromosome", "site", "seqnames"),
+    "pos": ("pos", "position"),
+    "ref": ("ref", "reference"),
+    "alt": ("alt", "alternative", "alternate"),
+    "effect": ("effect", "score", "delta", "deltasvm", "value"),
+}
+_MISSING = ["", ".", "NA", "N/A", "#N/A", "NaN", "nan"]
+_BASES = {letter: i % 4 for i, letter in enumerate("ACGTacgt")}
+_ROWS = 1 << 20  # read at a time
+
+
+class EffectRows(NamedTuple):
+    """Some rows of the table."""
+
+    lines: Ints
+    chroms: Texts
+    positions: Ints  # from 0
+    refs: Ints  # UNKNOWN for an allele that is not one base
+    alts: Ints
+    effects: Floats  # of the alternative allele over the reference; NaN where it is missing
+
+
+def read_effects(path: PathLike) -> Iterator[EffectRows]:
+    """The table, a million rows at a time. A header's names decide the columns."""
+    import pandas as pd
+
+    skipped, separator, width, columns = _read_start(path)
+    with open_text(path) as text:
+        try:
+            for rows in pd.read_csv(
+                text,
+                sep=r"\s+" if separator == " " else separator,
+                header=None,
+                names=range(width),
+                index_col=False,
+                skiprows=skipped,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                dtype={columns[name]: object for name in ("chrom", "ref", "alt")},
+                keep_default_na=False,
+                na_values=_MISSING,
+                low_memory=False,
+                chunksize=_ROWS,
+            ):
+                named = rows[list(columns.values())].set_axis(list(columns), axis=1)
+                yield _parse(path, named.dropna(how="all"), skipped + 1)
+        except pd.errors.ParserError as error:
+            problem = str(error).strip().rpartition("error: ")[2]
+            raise InputError(f"{path}: {problem}. Give every row the same columns.") from None
+        except pd.errors.EmptyDataError:
+            return
+
+
+def _read_start(path: PathLike) -> tuple[int, str, int, dict[str, int]]:
+    """The lines before the first row, the separator, the number of fields, and the columns."""
+    for line, text in read_lines(path, comment="##"):
+        fields = split_fields(text.strip(",; \t"))
+        names = [re.sub("[^a-z]", "", field.lower()) for field in fields]
+        found = {
+            column: next((names.index(name) for name in headings if name in names), -1)
+            for column, headings in _HEADINGS.items()
+        }
+        others = [i for i, name in enumerate(names) if i not in found.values() and name != "id"]
+        if found["effect"] < 0 and len(others) == 1:
+            found["effect"] = others[0]
+        if min(found.values()) >= 0:
+            return line, separator_of(text), len(fields), found
+        if text[0] != "#" and len(fields) == 5 and fields[1].isdecimal():
+            return line - 1, separator_of(text), 5, {name: i for i, name in enumerate(_HEADINGS)}
+        if text[0] != "#" and len(fields) > 1:
+            raise InputError(
+                f"{path} line {line}: expected the columns chrom, pos, ref, alt and effect, and "
+                f"found {examples(fields, 8)}. Give a header with those names."
+            )
+    raise InputError(f"{path} holds no effects. Give the columns chrom, pos, ref, alt and effect.")
+
+
+def _parse(path: PathLike, rows: "pd.DataFrame", first_line: int) -> EffectRows:
+    import pandas as pd
+
+    lines = rows.index.to_numpy() + first_line
+    positions, effects = (
+        pd.to_numeric(rows[name], errors="coerce").to_numpy(float) for name in ("pos", "effect")
+    )
+    placed = (positions >= 1) & (positions <= MAX_POSITION) & (positions == np.floor(positions))
+    readable = np.isfinite(effects) | rows["effect"].isna().to_numpy()
+    for fine, column, wanted in (
+        (placed, "pos", "a position, as a whole number from 1"),
+        (readable, "effect", "an effect, as a finite number with a point for decimals"),
+    ):
+        for row in np.flatnonzero(~fine)[:1]:
+            raise InputError(
+                f"{path} line {lines[row]}: expected {wanted}, and found "
+                f"{quote(str(rows[column].iloc[row]))}. Mend the line."
+            )
+    refs, alts = (rows[name].map(_BASES).fillna(UNKNOWN).to_numpy(int) for name in ("ref", "alt"))
+    chroms = rows["chrom"].fillna("").to_numpy(object)
+    return EffectRows(lines, chroms, positions.astype(np.int64) - 1, refs, alts, effects)

@@ -1,0 +1,49 @@
+"""A trained gkm-SVM: its score for a sequence x is Σ coefficient · K(x, support vector) − rho."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from clustersel.jit import Floats, kernel
+from clustersel.scorers.gkm.features import extract_features, mismatches
+from clustersel.scorers.gkm.kernel import Kernel
+from clustersel.scorers.gkm.transform import Smoother
+from clustersel.sequence.kmers import reverse_complement
+from clustersel.sequence.sequences import Sequences
+
+
+@dataclass(frozen=True)
+class Model:
+    kernel: Kernel
+    support: Sequences
+    coefficients: Floats
+    rho: float
+
+    @cached_property
+    def table(self) -> Floats:
+        """What each l-mer adds to a score, before the sequence's own scaling."""
+        features = extract_features(self.support, self.kernel)
+        table = features.scatter(self.coefficients, np.empty(4**self.kernel.l))
+        return Smoother(self.kernel)(table)
+
+    def score(self, sequences: Sequences) -> Floats:
+        """NaN for a sequence with no window of l known bases."""
+        return extract_features(sequences, self.kernel).gather(self.table) - self.rho
+
+    def weights(self) -> Floats:
+        """The score of each l-mer as a sequence of its own."""
+        gkm = self.kernel
+        scaled = _scale_kmers(self.table, gkm.l, gkm.profile()) if gkm.both_strands else self.table
+        return scaled - self.rho
+
+
+@kernel
+def _scale_kmers(table: Floats, l: int, profile: Floats) -> Floats:
+    """The two strands of an l-mer get the very same number."""
+    scaled = np.empty_like(table)
+    scales = 1 / np.sqrt(1 + profile)
+    for code in range(len(table)):
+        other = reverse_complement(code, l)
+        scaled[code] = table[min(code, other)] * scales[mismatches(code, other)]
+    return scaled

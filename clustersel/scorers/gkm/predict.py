@@ -1,0 +1,84 @@
+"""Using a model: the scores of sequences, and the weights of k-mers."""
+
+import logging
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from clustersel.errors import examples
+from clustersel.formats.fasta import fasta_records
+from clustersel.formats.files import PathLike, write_new
+from clustersel.formats.weight_table import format_weights
+from clustersel.jit import Bytes, Floats
+from clustersel.scorers.gkm.files import format_model, read_model
+from clustersel.sequence.kmers import kmer_names
+from clustersel.sequence.sequences import Sequences
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+log = logging.getLogger("clustersel")
+
+_BATCH_BASES = 1 << 22
+
+
+def score(sequences: PathLike, *, model: PathLike) -> "xr.Dataset":
+    """The `score` of each record of a FASTA file, along `name`, as LS-GKM's gkmpredict gives it.
+
+    Windows with an unknown base are skipped. A record with no other window scores NaN.
+    """
+    import xarray as xr
+
+    names, scores = score_file(sequences, model)
+    return xr.Dataset({"score": ("name", scores)}, {"name": np.array(names, object)})
+
+
+def weights(model: PathLike, *, output: PathLike | None = None) -> "xr.Dataset":
+    """The `weight` of every l-mer, along `kmer`. `output` gets the table that deltaSVM reads."""
+    import xarray as xr
+
+    values, l = export_weights(model, output)
+    names = np.array(kmer_names(np.arange(len(values)), l), object)
+    return xr.Dataset({"weight": ("kmer", values)}, {"kmer": names})
+
+
+def export(model: PathLike, *, output: PathLike) -> None:
+    """Write a model as LS-GKM's text, which gkmpredict reads."""
+    write_new(output, format_model(read_model(model)))
+
+
+def score_file(sequences: PathLike, model: PathLike) -> tuple[list[str], Floats]:
+    svm = read_model(model)
+    names: list[str] = []
+    parts = []
+    for batch in _batches(sequences):
+        names += batch.names
+        parts.append(svm.score(batch))
+    scores = np.concatenate(parts)
+    if unscored := [names[i] for i in np.flatnonzero(np.isnan(scores))]:
+        message = "%s: %d records have no window of %d known bases, and so no score: %s"
+        log.warning(message, sequences, len(unscored), svm.kernel.l, examples(unscored))
+    return names, scores
+
+
+def export_weights(model: PathLike, output: PathLike | None) -> tuple[Floats, int]:
+    svm = read_model(model)
+    values = svm.weights()
+    if output is not None:
+        write_new(output, format_weights(values, svm.kernel.both_strands))
+    return values, svm.kernel.l
+
+
+def _batches(path: PathLike) -> Iterator[Sequences]:
+    names: list[str] = []
+    rows: list[Bytes] = []
+    size = 0
+    for name, bases in fasta_records(path):
+        if size > _BATCH_BASES:
+            yield Sequences.join(names, rows)
+            names, rows, size = [], [], 0
+        names.append(name)
+        rows.append(bases)
+        size += len(bases)
+    yield Sequences.join(names, rows)

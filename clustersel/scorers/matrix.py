@@ -1,0 +1,135 @@
+"""A scorer made of a position weight matrix.
+
+A sequence's score is the natural log of the matrix's odds, summed over all windows and both
+strands. That is the log of the expected occupancy at a low concentration of the factor.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from clustersel.jit import Bytes, Floats, Ints, kernel, lean_kernel
+from clustersel.sequence.bases import UNKNOWN
+from clustersel.sequence.patterns import IUPAC, Pattern
+from clustersel.sequence.sequences import Sequences
+
+_TINY = 1e-300  # the summed odds of a sequence that has no whole window
+
+
+def motif_odds(motif: Floats | str) -> Floats:
+    """The odds of each base at each position against a uniform background, from a matrix of
+    counts or from IUPAC letters. Each column gets 1% of pseudocounts."""
+    counts = 1.0 - Pattern.of_iupac("", motif).costs if isinstance(motif, str) else motif
+    return np.ascontiguousarray((counts / counts.sum(axis=1, keepdims=True) + 0.0025) / 0.2525)
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """The odds of each base at each position, with shape (position, base). All are above 0."""
+
+    odds: Floats
+
+    @property
+    def width(self) -> int:
+        return len(self.odds)
+
+    @property
+    def strands(self) -> Floats:
+        """The odds as they are read on the plus strand and on the minus strand."""
+        return np.ascontiguousarray([self.odds, self.odds[::-1, ::-1]], np.float64)
+
+    @property
+    def shares(self) -> Floats:
+        """The odds, scaled so that each position's sum to 1, as a motif file holds them."""
+        return np.asarray(self.odds / self.odds.sum(axis=1, keepdims=True))
+
+    @property
+    def consensus(self) -> str:
+        """IUPAC letters for the bases that have over half the odds of their position's best."""
+        favoured = self.odds > self.odds.max(axis=1, keepdims=True) / 2
+        return "".join(IUPAC[mask] for mask in favoured @ [1, 2, 4, 8])
+
+    def score(self, sequences: Sequences) -> Floats:
+        windows = window_odds(sequences.bases, sequences.offsets, self.strands)
+        return np.log(sum_by_sequence(windows, sequences.offsets) + _TINY)
+
+    def effects(self, sequences: Sequences) -> Floats:
+        return np.log(_occupancy_ratios(sequences.bases, sequences.offsets, self.strands))
+
+
+@kernel
+def window_odds(bases: Bytes, offsets: Ints, strands: Floats) -> Floats:
+    """The odds of the window that starts at each base, with shape (strand, base).
+
+    They are 0 where the window holds an unknown base or runs past the end of its sequence.
+    """
+    odds, width = np.zeros((2, len(bases))), strands.shape[1]
+    for s in range(len(offsets) - 1):
+        first, stop = offsets[s], offsets[s + 1] - width + 1
+        for strand in range(2 if stop > first else 0):
+            windows = odds[strand, first:stop]
+            windows[:] = 1.0
+            for column in range(width):
+                _multiply(windows, bases[first + column :], strands[strand, column])
+    return odds
+
+
+@kernel
+def sum_by_sequence(windows: Floats, offsets: Ints) -> Floats:
+    """Each sequence's total of `window_odds`, over both strands."""
+    sums = np.zeros(len(offsets) - 1)
+    for s in range(len(sums)):
+        plus, minus = windows[0, offsets[s] : offsets[s + 1]], windows[1, offsets[s] :]
+        total = 0.0
+        for i in range(len(plus)):
+            total += plus[i] + minus[i]
+        sums[s] = total
+    return sums
+
+
+@lean_kernel
+def _multiply(values: Floats, bases: Bytes, column: Floats) -> None:
+    """Multiply each value by its base's entry of a column. Choosing, unlike indexing, is SIMD."""
+    a, c, g, t = column[0], column[1], column[2], column[3]
+    for i in range(len(values)):
+        low, high = (c if bases[i] & 1 else a), (t if bases[i] & 1 else g)
+        factor = high if bases[i] & 2 else low
+        values[i] *= 0.0 if bases[i] & UNKNOWN else factor
+
+
+@kernel
+def _occupancy_ratios(bases: Bytes, offsets: Ints, strands: Floats) -> Floats:
+    """The summed odds after each single substitution over those before, by base and change.
+
+    This equals scoring every variant afresh. A variant changes only the windows that hold it, and
+    each of those by the ratio of two entries of one column.
+    """
+    ratios, width, inverses = np.ones((len(bases), 4)), strands.shape[1], 1 / strands
+    for s in range(len(offsets) - 1):
+        text = bases[offsets[s] : offsets[s + 1]]
+        edges, count = np.array([0, len(text)]), len(text) - width + 1
+        windows = window_odds(text, edges, strands)
+        total = sum_by_sequence(windows, edges)[0]
+        if total == 0:
+            continue
+        covering, rest = np.zeros((4, len(text))), np.empty(count)  # by the base that is put there
+        for strand in range(2):
+            for column in range(width):
+                for i in range(count):
+                    rest[i] = windows[strand, i]
+                _multiply(rest, text[column:], inverses[strand, column])
+                for base in range(4):
+                    _add_scaled(rest, strands[strand, column, base], covering[base, column:])
+        for i in range(len(text)):
+            if text[i] < UNKNOWN:
+                elsewhere = max(total - covering[text[i], i], 0.0)
+                for change in range(1, 4):
+                    after = elsewhere + covering[text[i] ^ change, i]
+                    ratios[offsets[s] + i, change] = after / total
+    return ratios
+
+
+@lean_kernel
+def _add_scaled(values: Floats, factor: float, out: Floats) -> None:
+    for i in range(len(values)):
+        out[i] += factor * values[i]

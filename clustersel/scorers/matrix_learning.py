@@ -1,0 +1,148 @@
+"""Learning the matrix that best tells bound sequences from unbound ones.
+
+The model is that a bound sequence is like an unbound one but for, usually, one match to the matrix.
+The odds that a sequence is bound are then `empty + scale · (the matrix's summed odds)`. The matrix
+is fitted to both classes at once (noise-contrastive estimation), so what they share, such as
+poly-A or the lack of CpG, does not attract it as it does a fit to the bound sequences alone.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from clustersel.jit import Bytes, Floats, Ints, kernel
+from clustersel.scorers.kmer_weights import KmerWeights
+from clustersel.scorers.matrix import Matrix, sum_by_sequence, window_odds
+from clustersel.sequence.kmers import kmer_bases
+from clustersel.sequence.sequences import Sequences
+
+WIDTH = 24  # of the matrix while it is fitted; CTCF's motif has 19 positions
+SEEDS = 3  # distinct words that are tried as a start
+
+_TRIAL_BASES, _FINAL_BASES = 100_000, 600_000  # of each class
+_TRIAL_ROUNDS, _FINAL_ROUNDS = 6, 10
+_PSEUDOCOUNT = 1.0
+_SIGNIFICANT = 16.3  # χ² with three degrees of freedom at P = 0.001
+_NEGLIGIBLE = 1e-3  # a window with less of its sequence's odds is not counted
+
+
+@dataclass(frozen=True)
+class _Fit:
+    odds: Floats  # scaled so that each position's have a mean of 1
+    scale: float
+    empty: float  # the share of bound sequences that have no match
+    matches: float = 0.0  # the number of bound sequences that have one
+    likelihood: float = -np.inf
+
+
+def learn_matrix(positives: Sequences, negatives: Sequences, svm: KmerWeights) -> Matrix:
+    """Fit a matrix from each of the SVM's best distinct words, and refine the best of those."""
+    few = _examples(positives, negatives, _TRIAL_BASES)
+    width = max(min(WIDTH, int(np.median(positives.lengths)) // 2), svm.width)
+    trials = [_improve(_start(word, width, few[0]), *few, _TRIAL_ROUNDS) for word in _seeds(svm)]
+    best = max(trials, key=lambda fit: fit.likelihood)
+    final = _improve(_centre(best), *_examples(positives, negatives, _FINAL_BASES), _FINAL_ROUNDS)
+    first, last = _informative_span(final)
+    return Matrix(final.odds[first : last + 1])
+
+
+def _examples(positives: Sequences, negatives: Sequences, most: int) -> tuple[Sequences, Floats]:
+    """An even sample of each class, of up to `most` bases, and 1 or −1 for each sequence."""
+    samples = [sequences.sample(most) for sequences in (positives, negatives)]
+    return samples[0] + samples[1], np.repeat([1.0, -1.0], [len(sample) for sample in samples])
+
+
+def _seeds(svm: KmerWeights) -> list[Bytes]:
+    """The best words, passing over any that shares half its length with a better one."""
+    half, seeds, taken = (svm.width + 1) // 2, list[Bytes](), set[bytes]()
+    for word in kmer_bases(svm.best_kmers(200), svm.width):
+        starts = range(len(word) - half + 1)
+        pieces = {text[i : i + half].tobytes() for text in (word, 3 - word[::-1]) for i in starts}
+        if not pieces & taken:
+            seeds.append(word)
+            taken |= pieces
+    return seeds[:SEEDS]
+
+
+def _start(word: Bytes, width: int, examples: Sequences) -> _Fit:
+    """A matrix that mildly prefers the word, between flanks that prefer nothing."""
+    odds, first = np.ones((width, 4)), (width - len(word)) // 2
+    odds[first : first + len(word)] = np.where(word[:, None] == np.arange(4), 2.8, 0.4)
+    return _Fit(odds, 0.5 / (2 * examples.lengths.mean()), 0.5)
+
+
+def _improve(fit: _Fit, examples: Sequences, labels: Floats, rounds: int) -> _Fit:
+    """Rounds of iterative scaling: each entry grows by how much more often its base stands in the
+    matches of the bound sequences that are still doubted than in those of the unbound ones."""
+    bound = labels > 0
+    balance = np.sum(bound) / np.sum(~bound)
+    for _ in range(rounds):
+        windows = window_odds(examples.bases, examples.offsets, Matrix(fit.odds).strands)
+        sums = sum_by_sequence(windows, examples.offsets)
+        scale, empty = fit.scale, fit.empty
+        for _ in range(20):
+            odds = balance * (empty + scale * sums)
+            doubts = np.where(bound, 1, odds) / (1 + odds)
+            matched = scale * sums / (empty + scale * sums)
+            scale *= _excess(doubts * matched, bound)
+            empty *= _excess(doubts * (1 - matched), bound)
+        counts = _count_bases(
+            examples.bases, examples.offsets, windows, sums, doubts * matched, bound, len(fit.odds)
+        )
+        ratios = (counts[1] + _PSEUDOCOUNT * fit.odds**-0.25) / (counts[0] + _PSEUDOCOUNT)
+        grown = fit.odds * ratios
+        means = grown.mean(axis=1, keepdims=True)
+        typical = np.exp(np.sum(np.log(ratios) * counts[1]) / max(counts[1, 0].sum(), 1e-9))
+        likelihood = float(np.sum(np.log(np.where(bound, odds, 1) / (1 + odds))))
+        scale *= float(np.prod(means)) / typical
+        fit = _Fit(grown / means, scale, empty, float(matched[bound].sum()), likelihood)
+    return fit
+
+
+def _excess(amounts: Floats, bound: Floats) -> float:
+    """The ratio of the bound sequences' total to the unbound ones'."""
+    return float((amounts[bound].sum() + 0.01) / (amounts[~bound].sum() + 0.01))
+
+
+def _informative_span(fit: _Fit) -> tuple[int, int]:
+    """The first and the last position whose preference is more than noise."""
+    chi_squares = fit.matches / 4 * np.mean((fit.odds - 1) ** 2, axis=1)
+    telling = np.flatnonzero(chi_squares >= min(_SIGNIFICANT, chi_squares.max()))
+    return int(telling[0]), int(telling[-1])
+
+
+def _centre(fit: _Fit) -> _Fit:
+    """Shift the matrix so that a motif which the seed caught by one end has room at the other."""
+    weights, width = np.sum((fit.odds - 1) ** 2, axis=1) + 1e-9, len(fit.odds)
+    shift = round(np.average(np.arange(width), weights=weights) - (width - 1) / 2)
+    padded = np.pad(fit.odds, [(width, width), (0, 0)], constant_values=1.0)
+    return _Fit(padded[width + shift : 2 * width + shift], fit.scale, fit.empty)
+
+
+@kernel
+def _count_bases(
+    bases: Bytes,
+    offsets: Ints,
+    windows: Floats,
+    sums: Floats,
+    weights: Floats,
+    bound: Ints,
+    width: int,
+) -> Floats:
+    """The bases of the likely matches, with shape (unbound or bound, position, base).
+
+    A sequence's weight is shared among its windows in proportion to their odds.
+    """
+    counts = np.zeros((2, width, 4))
+    for s in range(len(sums)):
+        own, least = counts[int(bound[s])], _NEGLIGIBLE * sums[s]
+        for at in range(offsets[s], offsets[s + 1]):
+            if windows[0, at] > least:
+                amount = weights[s] * windows[0, at] / sums[s]
+                for column in range(width):
+                    own[column, bases[at + column]] += amount
+            if windows[1, at] > least:
+                amount = weights[s] * windows[1, at] / sums[s]
+                for column in range(width):
+                    own[width - 1 - column, 3 - bases[at + column]] += amount
+    return counts

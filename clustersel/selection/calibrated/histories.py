@@ -1,0 +1,163 @@
+"""The stages that give each site its sequence at every node, and each branch its neutral rates.
+
+An ancestor's base is drawn with a key that comes from its place in the genome. So sites that
+overlap, those of different factors too, have the same ancestors.
+"""
+
+import zlib
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from clustersel.alignment.stored import open_alignment
+from clustersel.ancestry.branches import Branch, hang_from
+from clustersel.ancestry.context_rates import TOUCHES_CPG, adjust_rates, estimate_rates, fixed_rates
+from clustersel.ancestry.nodes import draw_nodes, find_resolved, keys_of
+from clustersel.engine.run import Run
+from clustersel.jit import Bytes, Flags, Floats, Ints
+from clustersel.selection.calibrated.anchors import read_anchors, read_at_sites
+from clustersel.selection.calibrated.design import EFFECTS, Design, Family
+from clustersel.selection.calibrated.indels import beside_indels
+from clustersel.selection.calibrated.site_test import CONTEXTS, Differences, compare_ends, tally
+from clustersel.selection.settings import Settings
+from clustersel.selection.sites.aligned import locate_sites
+from clustersel.selection.sites.pairs import UNCALLED
+from clustersel.sequence.bases import STATE, UNKNOWN
+from clustersel.sequence.intervals import chrom_key, on_line, spread
+from clustersel.sequence.sequences import Sequences, gather_runs
+from clustersel.sequence.tandem_repeats import in_tandem_repeats
+from clustersel.store.arrays import Store, Written
+from clustersel.store.layouts import FamilyWork, PartWork, SelectionWork, Text, Wanted
+
+
+@dataclass(frozen=True)
+class Part:
+    """The sites of one task. All are of one family, and lie near each other in the alignment."""
+
+    number: int
+    family: Family
+    store: Store
+
+
+@dataclass(frozen=True)
+class Histories:
+    """The sequences of a part's sites at the nodes that its family needs."""
+
+    sites: Ints
+    anchors: Sequences
+    nodes: dict[int, Bytes]  # a base that rests on no evidence is its neighbour's, with UNCALLED
+
+    def differences(self, branch: Branch) -> Differences:
+        ends = self.nodes[branch.near], self.nodes[branch.far]
+        return compare_ends(*ends, self.anchors.bases, self.anchors.offsets)
+
+    def sequences(self, node: int) -> Sequences:
+        return self.anchors.with_bases(self.nodes[node] & STATE)
+
+    def only(self, site: int) -> "Histories":
+        """The histories of one of the sites."""
+        (i,) = np.flatnonzero(self.sites == site)
+        span = slice(self.anchors.offsets[i], self.anchors.offsets[i + 1])
+        nodes = {node: bases[span] for node, bases in self.nodes.items()}
+        return Histories(self.sites[i : i + 1], self.anchors.take([i]), nodes)
+
+
+def list_parts(design: Design) -> list[Part]:
+    folder = design.folder
+    numbers, first_sites = np.unique(folder.anchors.read(SelectionWork.PART), return_index=True)
+    families = folder.peaks.read(SelectionWork.FAMILY)[first_sites]
+    return [
+        Part(number, design.families[family], folder.part(number))
+        for number, family in zip(numbers.tolist(), families.tolist(), strict=True)
+    ]
+
+
+def rebuild_histories(run: Run, design: Design, parts: list[Part]) -> None:
+    run.stage("ancestors", partial(_rebuild_part, design), parts)
+    run.stage("rates", partial(_estimate_rates, design.settings, parts), design.families)
+
+
+def read_histories(design: Design, part: Part) -> Histories:
+    sites, rows = part.store.read(PartWork.SITES), part.store.read(PartWork.NODES)
+    nodes = dict(zip(part.family.nodes, rows, strict=True))
+    return Histories(sites, read_anchors(design, sites), nodes)
+
+
+def _rebuild_part(design: Design, part: Part) -> Written:
+    family = part.family
+    sites = np.flatnonzero(design.folder.anchors.read(SelectionWork.PART) == part.number)
+    anchors = read_anchors(design, sites)
+    usable = (anchors.bases < UNKNOWN) & ~in_tandem_repeats(anchors.bases, anchors.offsets)
+    if family.scorer == EFFECTS:
+        usable &= ~np.isnan(read_at_sites(design, SelectionWork.WORTHS, sites)[:, 0])
+    if design.inputs.derived:
+        others = read_at_sites(design, SelectionWork.OTHER_END, sites)
+        nodes, resolved = (
+            np.tile(others & STATE, (2, 1)),
+            np.tile(usable & (others < UNKNOWN), (2, 1)),
+        )
+    else:
+        nodes, resolved = _draw_ancestors(design, family, sites, anchors, usable)
+
+    nodes[family.anchor] = anchors.bases
+    for branch in hang_from(design.tree, family.anchor):
+        np.copyto(nodes[branch.far], nodes[branch.near], where=~resolved[branch.far])
+    kept = nodes[family.nodes] | np.uint8(UNCALLED) * ~resolved[family.nodes]
+    histories = Histories(sites, anchors, dict(zip(family.nodes, kept, strict=True)))
+    counts, adjacent = zip(*(tally(histories.differences(b)) for b in family.branches), strict=True)
+    tallies = {PartWork.COUNTS: counts, PartWork.ADJACENT: adjacent}
+    return part.store.put({PartWork.SITES: sites, PartWork.NODES: kept} | tallies)
+
+
+def _draw_ancestors(
+    design: Design, family: Family, sites: Ints, anchors: Sequences, usable: Flags
+) -> tuple[Bytes, Flags]:
+    """Every node's bases at the sites, and where they rest on evidence."""
+    folder, lengths = design.folder, anchors.lengths
+    alignment = open_alignment(folder.alignment)
+    columns = locate_sites(alignment, np.diff(folder.anchors.read(Text.OFFSETS)))[sites]
+    first = int(columns[lengths > 0].min(initial=alignment.positions - 1))
+    stored = alignment.read(first, int(np.max(columns + lengths, initial=first + 1)))
+    leaves = np.array([gather_runs(row, np.maximum(columns - first, 0), lengths) for row in stored])
+    del stored
+
+    anchor_row = leaves[design.tree.species.index(design.tree.names[family.anchor])]
+    trusted = usable & (anchor_row & STATE == anchors.bases) & (leaves & STATE < UNKNOWN)
+    for own, row in zip(trusted, leaves, strict=True):
+        own &= ~beside_indels(row, anchors.offsets)
+
+    span = slice(int(sites[0]), int(sites[-1]) + 1)
+    chroms, starts = (folder.peaks.read(v, span)[sites - span.start] for v in Wanted.ALL[1:3])
+    numbers = np.array([zlib.crc32(chrom_key(name).encode()) >> 6 for name in chroms.tolist()])
+    keys = keys_of(spread(on_line(numbers, starts), lengths), design.settings.seed)
+    tree = replace(design.tree, lengths=folder.anchors.read(SelectionWork.LENGTHS))
+    return draw_nodes(leaves, tree, keys), find_resolved(trusted, tree)
+
+
+def _estimate_rates(settings: Settings, parts: list[Part], family: Family) -> Written:
+    """Each branch's null, from its own substitutions at all the family's sites."""
+    counts = np.zeros((len(family.branches), 4, CONTEXTS, 4), np.int64)
+    adjacent = np.zeros((len(family.branches), 2))
+    for part in parts:
+        if part.family.number == family.number:
+            counts += part.store.read(PartWork.COUNTS).reshape(counts.shape)
+            adjacent += part.store.read(PartWork.ADJACENT)
+    # Where there are few pairs to count, one imagined pair brings twice chance, as real DNA has.
+    pairing = np.maximum((adjacent[:, 0] + 2) / (adjacent[:, 1] + 1) - 1, 0)
+    return family.stores.work.put(
+        {
+            FamilyWork.RATES: [_branch_rates(own, settings) for own in counts],
+            FamilyWork.PAIRING: pairing * (not settings.exclude_adjacent),
+        }
+    )
+
+
+def _branch_rates(counts: Ints, settings: Settings) -> Floats:
+    """The rates by kind and change, from the counts by the two parts of a kind and the change."""
+    if settings.transition_ratio is None:
+        as_anchor = estimate_rates(counts[0])
+        tables = [as_anchor, *(adjust_rates(as_anchor, unlike) for unlike in counts[1:])]
+    else:
+        tables = [fixed_rates(settings.transition_ratio)] * len(counts)
+    return np.concatenate([table * ~(TOUCHES_CPG & settings.exclude_cpg) for table in tables])

@@ -1,0 +1,171 @@
+"""The stage that judges each family's scorer by its ROC area, on all the sites and on each sample."""
+
+import logging
+from typing import Any
+
+import numpy as np
+
+from clustersel.errors import InputError, quote
+from clustersel.formats.motifs import read_motifs
+from clustersel.jit import Flags, Floats
+from clustersel.scorers.gkm.training import save_trained
+from clustersel.scorers.matrix import Matrix
+from clustersel.scorers.motif_names import LEAST_SIMILARITY, nearest_motif
+from clustersel.selection.calibrated.design import (
+    KMER_WEIGHTS,
+    LEARNED,
+    MATRIX,
+    OTHER_SPECIES,
+    Design,
+    Family,
+)
+from clustersel.selection.calibrated.learning import FEWEST_JUDGED, HALVES
+from clustersel.selection.calibrated.scoring import load_scorer
+from clustersel.selection.settings import MIN_ROC_AREA
+from clustersel.sequence.statistics import roc_area
+from clustersel.store.arrays import Written
+from clustersel.store.layouts import Examples, FamilyWork, Samples, SelectionWork
+from clustersel.store.texts import read_text
+
+log = logging.getLogger("clustersel")
+
+FITS, MISFIT, NOT_JUDGED = "fits", "does_not_fit", "not_judged"
+
+Row = dict[str, Any]  # of scorers.tsv
+
+
+def samples_of(design: Design, family: Family) -> dict[str, Flags]:
+    """Which of all the run's sites each of the family's samples holds. One sample alone is none."""
+    results, (n_sites,) = design.folder.results, design.folder.peaks.shape(SelectionWork.FAMILY)
+    if family.of_others or len(design.inputs.peaks_by_factor[family.factor]) < 2:
+        return {}
+    names, held = results.read(Samples.SAMPLE).tolist(), results.read(Samples.HELD)
+    own = results.read(Samples.FACTOR) == family.factor if family.factor else np.ones(len(names))
+    return {names[i]: np.pad(held[:, i], (0, n_sites - len(held))) for i in np.flatnonzero(own)}
+
+
+def judge_scorer(design: Design, provenance: dict[str, Any], family: Family) -> Written:
+    """Choose the family's scorer, and store the rows of scorers.tsv and the sites that it fits."""
+    stores, samples = family.stores, samples_of(design, family)
+    whole = design.folder.peaks.read(SelectionWork.FAMILY) == family.number
+    names = [OTHER_SPECIES if family.of_others else "all", *samples]
+    rows: list[Row] = [{"factor": family.factor, "sample": name} for name in names]
+    kind, written = family.scorer, Written()
+    if stores.judged.has(Examples.LABEL):
+        scores = _score_examples(design, family)
+        areas = np.array([_areas(family, scores, held) for held in (None, *samples.values())])
+        best = int(np.argmax(areas[0]))
+        written += stores.judged.put({FamilyWork.SCORES: scores[:, best, None]})
+        for row, own in zip(rows, areas.tolist(), strict=True):
+            row["roc_area"] = own[best]
+            if kind == LEARNED:
+                row["svm_roc_area"], row["matrix_roc_area"] = own
+        if kind == LEARNED:
+            kind, facts = (KMER_WEIGHTS, MATRIX)[best], _facts_of_examples(family) | provenance
+            gkm = design.settings.trainer.kernel
+            written += save_trained(stores.training, gkm, range(HALVES), stores.model, facts)
+    least = MIN_ROC_AREA if design.settings.min_roc_area is None else design.settings.min_roc_area
+    for row in rows:
+        area = row.get("roc_area", np.nan)
+        row["kind"] = kind
+        row["status"] = (
+            MISFIT if area < least or kind == LEARNED else FITS if area >= least else NOT_JUDGED
+        )
+
+    fitting = np.zeros(len(whole), bool)
+    for row, held in zip(rows[bool(samples) :], samples.values() or [whole], strict=True):
+        fitting |= held & (row["status"] != MISFIT)
+    if not (fitting.any() or family.of_others):
+        raise _too_weak(
+            design,
+            family,
+            max(row.get("roc_area", 0) for row in rows if row["status"] == MISFIT),
+            least,
+        )
+    rows[0] |= _describe_matrix(design, family)
+    written += stores.work.put({FamilyWork.FITS: fitting})
+    return written + stores.work.note("judgement", {"scorer": kind, "rows": rows})
+
+
+def warn_of_misfits(design: Design) -> None:
+    for family in design.families:
+        for row in family.stores.work.notes()["rows"]:
+            if row["status"] == MISFIT and family.of_others:
+                log.warning("No scorer fits the other species' peaks, so losses are not tested.")
+            elif row["status"] == MISFIT and row["sample"] != "all":
+                log.warning(
+                    "The scorer does not fit the sample %s (ROC area %.2f), so the sites that only "
+                    "it holds are not tested. If it is another factor's, give it its own --factor.",
+                    quote(row["sample"]),
+                    row["roc_area"],
+                )
+
+
+def _facts_of_examples(family: Family) -> dict[str, Any]:
+    notes = family.stores.work.notes()
+    return {name: notes[name] for name in ("positives", "negatives", "shuffled")}
+
+
+def _score_examples(design: Design, family: Family) -> Floats:
+    """Each example's score: by the given scorer, or by the other half's SVM and matrix.
+
+    The two halves' models have their own scales, so those scores become the share of their half's
+    negatives that they beat.
+    """
+    judged = family.stores.judged
+    if family.scorer != LEARNED:
+        scorer = load_scorer(design, family, family.scorer, design.members(family))
+        return scorer.score(read_text(judged))[:, None]
+    folds, unbound = judged.read(Examples.FOLD), judged.read(Examples.LABEL) < 0
+    shares = np.empty((len(folds), 2))
+    for fold in range(HALVES):
+        for column, scores in enumerate(judged.read(FamilyWork.SCORES.numbered(fold)).T):
+            others = np.sort(scores[unbound[folds == fold]])
+            shares[folds == fold, column] = np.searchsorted(others, scores) / len(others)
+    return shares
+
+
+def _areas(family: Family, scores: Floats, held: Flags | None) -> list[float]:
+    """The ROC area of each column of scores: of all examples, or of the sites that are `held`.
+
+    A sample's sites are set against the negatives that resemble them, where there are such.
+    """
+    labels, sites = (family.stores.judged.read(v) for v in (Examples.LABEL, FamilyWork.SITE))
+    bound, unbound = labels > 0, labels < 0
+    if held is not None:
+        own = (sites >= 0) & held[sites]
+        bound, unbound = own & ~unbound, own & unbound if (own & unbound).any() else unbound
+    if bound.sum() < FEWEST_JUDGED:
+        return [np.nan] * scores.shape[1]
+    return [roc_area(column[bound | unbound], bound[bound | unbound]) for column in scores.T]
+
+
+def _describe_matrix(design: Design, family: Family) -> Row:
+    """The consensus of the family's matrix, if it has one, and the known motif nearest to it."""
+    if not family.stores.work.has(FamilyWork.ODDS):
+        return {}
+    matrix = Matrix(family.stores.work.read(FamilyWork.ODDS))
+    row: Row = {"consensus": matrix.consensus}
+    if design.inputs.motif_db:
+        name, row["similarity"] = nearest_motif(matrix, read_motifs(design.inputs.motif_db))
+        row["known_motif"] = name if row["similarity"] >= LEAST_SIMILARITY else ""
+    return row
+
+
+def _too_weak(design: Design, family: Family, area: float, least: float) -> InputError:
+    inputs = design.inputs
+    source = inputs.positives or inputs.derived or inputs.peaks_by_factor[family.factor][0]
+    given = inputs.motif or inputs.model or inputs.weights or design.settings.scorer
+    causes = (
+        "the peaks are on another assembly than the genome, are too few or too wide, or are not "
+        "those of a factor that binds a sequence"
+    )
+    if inputs.derived:
+        causes = "the sequences are too few or too long, or the negatives are bound too"
+    if family.scorer != LEARNED:
+        causes = f"{given} is another factor's, or its scores fall as binding rises; or {causes}"
+    return InputError(
+        f"{source}: the scorer tells these sites from unbound sequences with a ROC area of "
+        f"{area:.2f}, where 0.5 is chance and {least:g} is needed. Most likely {causes}. To test "
+        "with it all the same, lower --min-roc-area."
+    )

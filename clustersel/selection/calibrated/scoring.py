@@ -1,0 +1,64 @@
+"""Giving a family its scorer: the one that the user gave, or the better of the learned two."""
+
+import numpy as np
+
+from clustersel.errors import InputError
+from clustersel.jit import Floats, Ints
+from clustersel.scorers import Scorer
+from clustersel.scorers.effect_table import EffectTable
+from clustersel.scorers.function import Function
+from clustersel.scorers.kmer_weights import KmerWeights
+from clustersel.scorers.matrix import Matrix
+from clustersel.selection.calibrated.anchors import read_anchors, read_at_sites
+from clustersel.selection.calibrated.design import (
+    EFFECTS,
+    FUNCTION,
+    MATRIX,
+    Design,
+    Family,
+)
+from clustersel.store.arrays import Written
+from clustersel.store.layouts import FamilyWork, SelectionWork, Weights
+
+_PROBES = 8  # sites whose scores tell one function from another
+
+
+def load_scorer(design: Design, family: Family, kind: str, sites: Ints) -> Scorer:
+    """The family's scorer of this kind. A table of effects is loaded only for `sites`."""
+    if kind == MATRIX:
+        return Matrix(family.stores.work.read(FamilyWork.ODDS))
+    if kind == EFFECTS:
+        worths = read_at_sites(design, SelectionWork.WORTHS, sites)
+        return EffectTable(read_anchors(design, sites), worths)
+    if kind == FUNCTION and design.function:
+        return Function(design.function)
+    return KmerWeights(family.stores.weights.read(Weights.WEIGHT))
+
+
+def load_svm(family: Family) -> KmerWeights | None:
+    """The k-mer weights from which deltaSVM comes, if the family learned or was given any."""
+    has_weights = family.stores.weights.has(Weights.WEIGHT)
+    return KmerWeights(family.stores.weights.read(Weights.WEIGHT)) if has_weights else None
+
+
+def probe_function(design: Design) -> Floats:
+    """The scores that the user's function gives to a few of the sites."""
+    family = design.families[0]
+    members = design.members(family)[: 100 * _PROBES]
+    anchors = read_anchors(design, members)
+    probes = anchors.take(np.flatnonzero(anchors.lengths)[:_PROBES])
+    return load_scorer(design, family, FUNCTION, members).score(probes)
+
+
+def note_function(design: Design, scores: Floats) -> Written:
+    return design.folder.anchors.note("function", {"probes": scores.tolist()})
+
+
+def confirm_function(design: Design, scores: Floats) -> None:
+    """Refuse to go on with a function that is not the one that the run began with."""
+    first = np.array(design.folder.anchors.notes()["probes"])
+    if not np.allclose(scores, first, rtol=1e-4, atol=1e-4 * np.abs(first).max(initial=0)):
+        raise InputError(
+            f"{design.folder.path} was begun with a scorer that gave other scores than this one. "
+            "Choose another output folder. If it is the same, turn off its dropout or other noise."
+        )

@@ -1,0 +1,44 @@
+"""The null distributions of the sites with the least P, which the report draws."""
+
+import numpy as np
+
+from clustersel.jit import Floats
+from clustersel.selection.calibrated.convolution import null_halves, put_on_grid
+from clustersel.selection.calibrated.design import Design
+from clustersel.selection.calibrated.histories import Part, read_histories
+from clustersel.selection.calibrated.null_stages import prepare_trials
+from clustersel.selection.calibrated.site_test import site_events
+from clustersel.store.arrays import Written
+from clustersel.store.layouts import Branches, SelectionWork
+
+TOP_SITES = 3
+_BINS = 32
+
+
+def store_top_nulls(design: Design, parts: list[Part]) -> Written:
+    """Store a histogram of each one's null on the focal branch, since a report has no scorer."""
+    folder = design.folder
+    p = folder.results.read(Branches.P, slice(0, 1))[0]
+    sites = np.argsort(p, kind="stable")[: min(TOP_SITES, np.count_nonzero(~np.isnan(p)))]
+    numbers = folder.anchors.read(SelectionWork.PART)[sites]
+    nulls = [_histogram(design, parts[n], site) for n, site in zip(numbers, sites, strict=True)]
+    return folder.work.put(
+        {
+            SelectionWork.TOP_SITES: sites,
+            SelectionWork.NULL_CHANCES: np.reshape([own for own, _ in nulls], (-1, _BINS)),
+            SelectionWork.NULL_SUMS: np.reshape([edges for _, edges in nulls], (-1, _BINS + 1)),
+        }
+    )
+
+
+def _histogram(design: Design, part: Part, site: int) -> tuple[Floats, Floats]:
+    """The chances and the edges, over the sums that the null gives with any real chance."""
+    histories = read_histories(design, part).only(site)
+    trial = next(trial for trial in prepare_trials(design, part, histories) if trial.row == 0)
+    rates, observed = site_events(trial.found, trial.null, 0)
+    grid = put_on_grid(trial.effects, rates, len(observed))
+    chances = np.convolve(*null_halves(grid, rates, len(observed), trial.null.pairing))
+    first, last = np.flatnonzero(chances >= 1e-7 * chances.max())[[0, -1]]
+    cells = first - 0.5 + (1 + (last - first) // _BINS) * np.arange(_BINS + 1)
+    binned = np.histogram(np.arange(len(chances)), cells, weights=chances)[0]
+    return binned, (cells + len(observed) * grid.lowest) * grid.step

@@ -1,0 +1,100 @@
+"""A finished selection run, opened for queries."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from clustersel.engine.record import Record
+from clustersel.formats.files import from_arguments
+from clustersel.jit import Flags, Floats, Ints
+from clustersel.selection.calibrated.design import Design, make_design
+from clustersel.selection.calibrated.histories import list_parts
+from clustersel.selection.calibrated.set_stages import BranchTests
+from clustersel.selection.calibrated.top_nulls import TOP_SITES
+from clustersel.selection.paper.null_stages import read_pairs_range, sample_null
+from clustersel.selection.paths import Folder
+from clustersel.selection.settings import Inputs, Settings
+from clustersel.selection.tables import LEVEL, read_table
+from clustersel.sequence.contexts import NO_CONTEXT
+from clustersel.store.layouts import Branches, Examples, FamilyWork, SelectionWork
+
+
+class FinishedTest:
+    def __init__(self, folder: Path):
+        self.folder, self.stores = folder, Folder(folder)
+        self.results = self.stores.results
+        self.attributes = self.results.attributes("selection")
+        self._record = Record.load(folder)
+        self.settings = Settings(**self._record.parameters)
+
+    @cached_property
+    def design(self) -> Design | None:
+        """That of a run of the default test. A run of the paper's, or of format 1, has none."""
+        if not self.results.has(Branches.BRANCH):
+            return None
+        absent = {
+            name: () if kind == Sequence[Path] else None
+            for name, kind in Inputs.__annotations__.items()
+        }
+        inputs = from_arguments(Inputs, absent | self._record.arguments())
+        return make_design(self.folder, inputs, self.settings)
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One of the run's tables, such as "sets". It is empty if the run has no such table."""
+        return pd.DataFrame(read_table(self.results, name))
+
+    @cached_property
+    def sites(self) -> pd.DataFrame:
+        """The columns of sites.tsv, with a class for every site and whether it is `selected`."""
+        sites = self.table("sites")
+        return sites.assign(site_class=sites.get("site_class", "all"), selected=sites["p"] < LEVEL)
+
+    @cached_property
+    def substitutions(self) -> pd.DataFrame:
+        return self.table("substitutions")
+
+    def callable_contexts(self) -> Ints:
+        """The ancestors' bases at which a substitution could be called, counted by context."""
+        if self.design:
+            return self.stores.work.read(SelectionWork.CONTEXTS)
+        contexts = read_pairs_range(self.stores.branches[0]).contexts
+        return np.bincount(contexts, minlength=NO_CONTEXT)[:NO_CONTEXT]
+
+    def top_nulls(self) -> dict[int, tuple[Floats, Floats]]:
+        """For the few sites with the least P, the chances and edges of a histogram of the null."""
+        if self.design:
+            stored = SelectionWork.TOP_SITES, SelectionWork.NULL_CHANCES, SelectionWork.NULL_SUMS
+            sites, chances, edges = map(self.stores.work.read, stored)
+            return dict(zip(sites.tolist(), zip(chances, edges, strict=True), strict=True))
+        if self.settings.calibrated:  # in format 1, whose null is no longer drawn
+            return {}
+        best = self.sites["p"].dropna().sort_values(kind="stable").index[:TOP_SITES].tolist()
+        return {i: np.histogram(sample_null(self.stores, self.settings, i), 40) for i in best}
+
+    def judged_scores(self) -> Iterator[tuple[str, Floats, Flags]]:
+        """For each scorer that was judged: its factor, its examples' scores, and which are bound."""
+        for family in self.design.families if self.design else ():
+            judged = family.stores.judged
+            if judged.has(FamilyWork.SCORES) and not family.of_others:
+                scores, labels = judged.read(FamilyWork.SCORES)[:, 0], judged.read(Examples.LABEL)
+                yield family.factor, scores[labels != 0], labels[labels != 0] > 0
+        if not self.design and self.stores.model.has(Examples.HELD_OUT):
+            scores, labels = map(self.stores.model.read, (Examples.HELD_OUT, Examples.LABEL))
+            yield "", scores, labels > 0
+
+    def answer_sets(self, sets: dict[str, Ints], kind: str) -> pd.DataFrame:
+        """The columns of sets.tsv, on every reported branch, for more sets of the default test.
+
+        `sets` gives each one's name and the numbers of its sites, and `kind` heads the names. The
+        sites of several factors are pooled. Lost sites must be left out.
+        """
+        design, rows = self.design, []
+        for child in design.reported if design else ():
+            assert design
+            tests = BranchTests(design, list_parts(design), child)
+            family, branch = next(tests.families())
+            rows += [{kind: name} | tests.answer(family, branch, own) for name, own in sets.items()]
+        return pd.DataFrame(rows)

@@ -1,0 +1,157 @@
+"""The stages that test the sites."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from clustersel.engine.run import Run
+from clustersel.jit import Floats, Ints
+from clustersel.selection.paper.draws import alias_table, draw_events
+from clustersel.selection.paper.effects import prepare_effects, sum_effects
+from clustersel.selection.paper.null import ENOUGH, FIELDS, Null, compare_with_null, event_rates
+from clustersel.selection.paths import Folder
+from clustersel.selection.settings import Settings
+from clustersel.selection.sites.pairs import Pairs
+from clustersel.sequence.intervals import spread
+from clustersel.sequence.kmers import kmer_length
+from clustersel.sequence.sequences import offsets_of
+from clustersel.store.arrays import Store, Written
+from clustersel.store.layouts import Branch, Selection, Text, Weights
+from clustersel.store.texts import read_text
+
+SITES_PER_TASK = 2048
+_SAMPLE = 20_480
+_DRAWS_PER_TASK = 50_000_000  # when refining
+_LEAST_BUDGET = 300_000_000  # further draws, shared by the sites at the floor
+
+
+@dataclass(frozen=True)
+class Part:
+    """Sites of one branch, within a range."""
+
+    branch: int
+    sites: slice
+    max_draws: int
+    only: tuple[int, ...] = ()  # when refining, these of them
+    number: int = 0
+
+    def members(self) -> Ints:
+        """Counted from the start of the range."""
+        return np.array(self.only or range(self.sites.stop - self.sites.start))
+
+
+def run_tests(run: Run, folder: Folder, settings: Settings) -> list[Part]:
+    """Every site gets `draws`. Those with few as extreme as themselves are then tested again."""
+    task = partial(_test_part, folder, settings)
+    parts = _numbered(_first_parts(folder, settings), 0)
+    run.stage("test", task, parts)
+    again = _numbered(_refinements(folder, settings, parts), len(parts))
+    if again:
+        run.stage("refine", task, again)
+    return parts + again
+
+
+def gather_tests(
+    folder: Folder, parts: list[Part], branch: int
+) -> tuple[dict[str, Floats], Floats]:
+    """Each of FIELDS for every site, and the effect of every substitution, in order."""
+    store = folder.branches[branch]
+    counts = store.read(Branch.SUBSTITUTIONS)
+    firsts = offsets_of(counts)
+    found, effects = np.empty((len(counts), len(FIELDS))), np.empty(firsts[-1])
+    for part in parts:
+        if part.branch == branch:
+            sites = part.sites.start + part.members()
+            found[sites] = _read_tests(store, part)
+            own = spread(firsts[sites], counts[sites])
+            effects[own] = store.read(Branch.EFFECTS.numbered(part.number))
+    return dict(zip(FIELDS, found.T, strict=True)), effects
+
+
+def read_pairs_range(store: Store, sites: slice = slice(0, None)) -> Pairs:
+    derived = read_text(store, sites.start, sites.stop)
+    first = int(store.read(Text.OFFSETS, slice(sites.start, sites.start + 1))[0])
+    return Pairs(store.read(Branch.ANCESTOR, slice(first, first + len(derived.bases))), derived)
+
+
+def load_null(folder: Folder, settings: Settings, part: Part) -> Null:
+    weights, branch = folder.weights.read(Weights.WEIGHT), part.branch
+    return Null(
+        weights,
+        kmer_length(len(weights)),
+        1e-6 * float(max(weights.max(), -weights.min())),
+        folder.branches[branch].read(Branch.RATES),
+        1 + settings.exclude_adjacent,
+        int(settings.draws),
+        int(part.max_draws),
+        bool(settings.regimes) and branch == 0,
+    )
+
+
+def sample_null(folder: Folder, settings: Settings, site: int) -> Floats:
+    """The deltaSVM of some draws from a tested site's null, for a figure."""
+    store, one = folder.branches[0], slice(site, site + 1)
+    null, pairs = load_null(folder, settings, Part(0, one, 0)), read_pairs_range(store, one)
+    events, totals = (
+        np.empty((np.count_nonzero(pairs.changes), _SAMPLE), np.uint32),
+        np.empty(_SAMPLE),
+    )
+    table = alias_table(event_rates(pairs.contexts, null.rates))
+    draw_events(table, null.spacing, store.read(Branch.KEYS, one)[0], events)
+    sum_effects(
+        events, prepare_effects(pairs.ancestors, null.weights, null.l), null.weights, totals
+    )
+    return totals
+
+
+def _read_tests(store: Store, part: Part) -> Floats:
+    """What a task found. Format 1 stored the two P-values twice, so the copies are dropped."""
+    found = store.read(Branch.TESTS.numbered(part.number))
+    return found if found.shape[1] == len(FIELDS) else np.delete(found, [4, 5], axis=1)
+
+
+def _numbered(parts: Iterable[Part], first: int) -> list[Part]:
+    return [replace(part, number=number) for number, part in enumerate(parts, first)]
+
+
+def _first_parts(folder: Folder, settings: Settings) -> Iterator[Part]:
+    (n_sites,) = folder.results.shape(Selection.SITE)
+    for branch in range(1 + settings.sister_control):
+        for first in range(0, n_sites, SITES_PER_TASK):
+            yield Part(branch, slice(first, min(first + SITES_PER_TASK, n_sites)), settings.draws)
+
+
+def _refinements(folder: Folder, settings: Settings, parts: list[Part]) -> Iterator[Part]:
+    """The more sites stand at the floor, the fewer draws each needs for a small q. So they share
+    a budget, and the time does not depend on how many there are."""
+    if settings.max_draws <= settings.draws:
+        return
+    for branch, store in enumerate(folder.branches[: 1 + settings.sister_control]):
+        own = [part for part in parts if part.branch == branch]
+        hits = [_read_tests(store, part)[:, FIELDS.index("hits")] for part in own]
+        tested, floored = sum(np.sum(h >= 0) for h in hits), sum(np.sum(h == 0) for h in hits)
+        budget = max(_LEAST_BUDGET, settings.draws * tested)
+        most = int(min(settings.max_draws, budget // max(floored, 1)))
+        for part, found in zip(own, hits, strict=True):
+            if (found < ENOUGH).any():
+                sites = part.members()[found < ENOUGH]
+                tasks = 1 + np.sum(found == 0) * most // _DRAWS_PER_TASK
+                for few in np.array_split(sites, min(len(sites), tasks)):
+                    yield replace(part, max_draws=most, only=tuple(few.tolist()))
+
+
+def _test_part(folder: Folder, settings: Settings, part: Part) -> Written:
+    store = folder.branches[part.branch]
+    pairs = read_pairs_range(store, part.sites)
+    found, effects = compare_with_null(
+        load_null(folder, settings, part),
+        part.members(),
+        pairs.derived.offsets,
+        (pairs.ancestors, pairs.contexts, pairs.changes),
+        store.read(Branch.TESTED, part.sites),
+        store.read(Branch.KEYS, part.sites),
+    )
+    n = part.number
+    return store.put({Branch.TESTS.numbered(n): found, Branch.EFFECTS.numbered(n): effects})

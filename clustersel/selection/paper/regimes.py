@@ -1,0 +1,48 @@
+"""The published test's regimes, by likelihood ratios in the model of `selection.fitness`.
+
+The likelihood is maximised over a grid of a and b. With a handful of substitutions the ratios are
+far from χ², so they are compared with the null's draws.
+"""
+
+import numpy as np
+
+from clustersel.jit import Floats, Ints, kernel
+from clustersel.selection.fitness import BINS, MIDDLES, SHAPES, fixation, rank_effects
+
+_UNIT = 4096  # log-likelihoods are integers, so that maxima are SIMD and ties are exact
+
+# The grid starts with a = b, and that starts with the neutral a = b = 1.
+_GRID = np.array(sorted(((a, b) for a in SHAPES for b in SHAPES), key=lambda ab: ab[0] != ab[1]))
+_FIXATION = fixation(MIDDLES[:, None], *_GRID.T)
+_LOG_FIXATION = np.round(_UNIT * np.log(_FIXATION)).astype(np.int32)
+
+
+@kernel
+def prepare_regimes(effects: Floats, rates: Floats) -> tuple[Ints, Ints]:
+    """Each event's bin of x, and the log of each model's total rate."""
+    bins, mass = rank_effects(effects, rates), np.zeros(BINS)
+    for event in np.flatnonzero(rates):
+        mass[bins[event]] += rates[event]
+    totals = np.zeros(len(_GRID))
+    for bin_ in range(BINS):
+        for model in range(len(totals)):
+            totals[model] += mass[bin_] * _FIXATION[bin_, model]
+    return bins, np.rint(_UNIT * np.log(totals / totals[0])).astype(np.int32)
+
+
+@kernel
+def likelihood_ratios(events: Ints, bins: Ints, totals: Ints, out: Ints) -> None:
+    """For each column of `events`: stabilising against neutral, and directional against that."""
+    likelihood = np.empty(len(totals), np.int32)
+    for draw in range(events.shape[1]):
+        likelihood[:] = 0
+        for j in range(len(events)):
+            bin_ = bins[events[j, draw]]
+            for model in range(len(totals)):
+                likelihood[model] += _LOG_FIXATION[bin_, model] - totals[model]
+        symmetric = best = np.int32(0)
+        for model in range(len(SHAPES)):
+            symmetric = max(symmetric, likelihood[model])
+        for model in range(len(totals)):
+            best = max(best, likelihood[model])
+        out[0, draw], out[1, draw] = symmetric, best - symmetric

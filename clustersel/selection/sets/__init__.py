@@ -1,0 +1,1 @@
+"""What the default test says of many sites together."""

@@ -1,0 +1,90 @@
+"""The alignment at the sites: storing it, and reading each site's columns back."""
+
+from functools import partial
+
+import numpy as np
+
+from clustersel.alignment.ingest import Plan, build_store
+from clustersel.alignment.pairwise import assign_pairs
+from clustersel.alignment.species import Roster
+from clustersel.alignment.stored import StoredAlignment
+from clustersel.engine.run import Run
+from clustersel.errors import InputError, examples, quote
+from clustersel.formats.newick import read_tree
+from clustersel.jit import Bytes, Flags, Ints
+from clustersel.selection.paths import Folder
+from clustersel.selection.settings import Inputs, Settings
+from clustersel.sequence.bases import STATE, UNKNOWN
+from clustersel.sequence.loci import Loci
+from clustersel.sequence.sequences import Sequences, gather_runs
+from clustersel.sequence.tree import Tree
+from clustersel.store.layouts import Alignment, Text
+
+MAX_DISAGREEMENT = 0.001  # between the genome and the alignment's focal row
+
+
+def species_tree(inputs: Inputs, settings: Settings) -> Tree:
+    """The user's tree, or else that of the trio, whose lengths are only a start."""
+    if inputs.tree is None:
+        focal, sister, outgroup = settings.species
+        parents, lengths = np.array([2, 2, 4, 4, -1]), np.array([1.0, 1, 1, 2, 0])
+        return Tree((focal, sister, "", outgroup, ""), parents, lengths)
+    tree = read_tree(inputs.tree)
+    if settings.focal not in tree.species:
+        raise InputError(
+            f"{inputs.tree} has no species {quote(str(settings.focal))}. It has "
+            f"{examples(tree.species)}. Mend --focal."
+        )
+    return tree.prune(tree.species)  # which removes any node that has one child
+
+
+def store_alignment(run: Run, inputs: Inputs, settings: Settings, sites: Loci) -> None:
+    """Ingest the alignment. The store gets a locus for each of `sites` that has bases."""
+    folder = Folder(run.folder)
+    build_store(run, folder.alignment, partial(_plan, folder, inputs, settings, sites))
+
+
+def _plan(folder: Folder, inputs: Inputs, settings: Settings, sites: Loci) -> Plan:
+    tree, focal = species_tree(inputs, settings), str(settings.focal)
+    others = [name for name in tree.species if name != focal]
+    files = inputs.genome, inputs.sister_genome, inputs.outgroup_genome
+    genomes = dict(zip(settings.species, files, strict=False))
+    return Plan(
+        inputs.alignment,
+        Roster(tree, focal, required=tuple(settings.species[1:])),
+        sites[np.diff(folder.peaks.read(Text.OFFSETS)) > 0],
+        assign_pairs(inputs.alignment, focal, others, genomes),
+    )
+
+
+def locate_sites(alignment: StoredAlignment, lengths: Ints) -> Ints:
+    """The first column of each site in the store. A site of length 0 gets column 0."""
+    columns = np.zeros(len(lengths), np.int64)
+    columns[lengths > 0] = alignment.store.read(Alignment.LOCUS_OFFSET)
+    return columns
+
+
+def read_species(alignment: StoredAlignment, species: str, lengths: Ints) -> Bytes:
+    """One species' states at all the sites, which have these lengths, end to end."""
+    row = alignment.read_species(alignment.tree.species.index(species), 0, alignment.positions)
+    return np.minimum(gather_runs(row, locate_sites(alignment, lengths), lengths) & STATE, UNKNOWN)
+
+
+def confirm_genome(sites: Sequences, aligned: Bytes, inputs: Inputs) -> Flags:
+    """Where the alignment's focal row has the genome's base. Much disagreement is an error."""
+    focal = sites.bases & STATE
+    compared = np.maximum(aligned, focal) < UNKNOWN
+    wrong = compared & (aligned != focal)
+    if not compared.any():
+        raise InputError(
+            f"{inputs.alignment[0]} covers none of the peaks. Check that it is to {inputs.genome}, "
+            "with the same names for the chromosomes, and that --focal is that genome's species."
+        )
+    if wrong.sum() > MAX_DISAGREEMENT * compared.sum():
+        raise InputError(
+            f"{inputs.genome} and {inputs.alignment[0]} differ at "
+            f"{wrong.sum() / compared.sum():.1%} of the peaks' aligned bases, most at site "
+            f"{quote(sites.names[sites.count(wrong).argmax()])}. Use one assembly for the genome, "
+            "the alignment and the peaks, and check --focal."
+        )
+    return np.asarray(compared & ~wrong)

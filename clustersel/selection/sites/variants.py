@@ -1,0 +1,93 @@
+"""Listing every single substitution in the sites, for another program or an assay to score."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from clustersel.errors import InputError, examples, require_choice
+from clustersel.formats.bed import read_bed
+from clustersel.formats.files import PathLike, as_paths, write_new
+from clustersel.formats.genome import read_chromosomes
+from clustersel.formats.table import format_table
+from clustersel.jit import Bytes, Ints
+from clustersel.selection.sites.pairs import read_sites
+from clustersel.sequence.bases import STATE, UNKNOWN
+from clustersel.sequence.intervals import chrom_key, merge, spread
+from clustersel.sequence.loci import Loci
+
+Stretch = tuple[str, Ints, Bytes]  # a chromosome or site, some positions in it, and their bases
+
+_VCF = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
+_LETTERS = np.frombuffer(b"ACGT", "S1")
+_POSITIONS = 1 << 18  # formatted at a time
+
+
+def list_variants(
+    *,
+    output: PathLike,
+    peaks: PathLike | Sequence[PathLike] = (),
+    genome: PathLike | None = None,
+    ancestors: PathLike | None = None,
+    derived: PathLike | None = None,
+    ascertainment: str = "present",
+) -> None:
+    """Write the three substitutions of each base of the sites, for `run_selection`'s `effects`.
+
+    The columns are `chrom`, `pos` (from 1), `ref` and `alt`. Add a column `effect`, which is the
+    affinity with `alt` less that with `ref`. Give the sites as `run_selection` will get them.
+
+    Args:
+        output: The table to write. It is VCF if its name has ".vcf", and compressed if that ends
+            in ".gz".
+        peaks: Peak files.
+        genome: Their genome.
+        ancestors: In place of peaks, the ancestral sequences of pairs.
+        derived: Their derived sequences. `chrom` is then a site's name.
+        ascertainment: For pairs: "present" lists the derived sequences' variants, and "none" the
+            ancestors'.
+    """
+    require_choice("--ascertainment", ascertainment, ["present", "none"])
+    anchors = derived if ascertainment == "present" else ancestors
+    if peaks and genome and not (derived or ancestors):
+        stretches = _in_genome(as_paths(peaks), genome)
+    elif anchors and not (peaks or genome):
+        sites = read_sites(anchors)
+        stretches = (
+            (name, np.arange(len(sites[i])), sites[i]) for i, name in enumerate(sites.names)
+        )
+    else:
+        raise InputError(
+            "Give --peaks and --genome; or else --derived, or --ancestors and --ascertainment none."
+        )
+    write_new(output, _format(stretches, ".vcf" in Path(output).suffixes))
+
+
+def _in_genome(peaks: Sequence[Path], genome: PathLike) -> Iterator[Stretch]:
+    loci = Loci.join([read_bed(path).loci for path in peaks])
+    keys, found = np.array(list(map(chrom_key, loci.chroms))), False
+    for name, bases in read_chromosomes(genome):
+        if len(here := loci[(keys == chrom_key(name)) & (loci.ends <= len(bases))]):
+            starts, ends, _ = merge(here.starts, here.ends, abutting=True)
+            positions, found = spread(starts, ends - starts), True
+            for first in range(0, len(positions), _POSITIONS):
+                some = positions[first : first + _POSITIONS]
+                yield name, some, bases[some]
+    if not found:
+        raise InputError(
+            f"{genome} holds none of the peaks of {peaks[0]}, which are on "
+            f"{examples(dict.fromkeys(loci.chroms), 3)}. Give the peaks' own genome."
+        )
+
+
+def _format(stretches: Iterator[Stretch], as_vcf: bool) -> Iterator[str]:
+    yield _VCF if as_vcf else "chrom\tpos\tref\talt\n"
+    for name, positions, bases in stretches:
+        known = bases & STATE < UNKNOWN
+        refs, dots = np.repeat(bases[known] & 3, 3), np.full(3 * known.sum(), b".")
+        alts = (refs + np.tile([1, 2, 3], known.sum())) % 4
+        place = {"chrom": np.full(len(refs), name, object), "pos": positions[known].repeat(3) + 1}
+        alleles = {"ref": _LETTERS[refs], "alt": _LETTERS[alts]}
+        rest = dict.fromkeys(["qual", "filter", "info"], dots)
+        columns = place | {"id": dots} | alleles | rest if as_vcf else place | alleles
+        yield from format_table(columns, header=False)

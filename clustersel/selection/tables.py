@@ -1,0 +1,86 @@
+"""What both methods publish: results.zarr, and the tables that are cut from it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from clustersel.engine.run import Run
+from clustersel.formats.table import format_table
+from clustersel.jit import Floats, Ints
+from clustersel.scorers.kmer_weights import KmerWeights
+from clustersel.sequence.contexts import TRIPLETS
+from clustersel.sequence.kmers import kmer_names
+from clustersel.store.arrays import Store, Variable, Written
+from clustersel.store.layouts import (
+    SELECTION_TABLES,
+    Branches,
+    Peaks,
+    Samples,
+    Selection,
+    Substitutions,
+    variables,
+)
+
+Columns = dict[Variable, Any]
+
+LEVEL = 0.01  # the P-value below which a site counts as selected, as in the paper
+TOP_KMERS = 100
+
+
+def read_table(results: Store, name: str) -> dict[str, Any]:
+    """The columns of one of SELECTION_TABLES, by their names in the file. It is empty if the run has none."""
+    layout, prefix = SELECTION_TABLES[name]
+    return results.table(variables(layout), prefix)
+
+
+def publish_results(
+    run: Run, results: Store, columns: Columns, facts: Mapping[str, Any]
+) -> Written:
+    """Add the last columns to results.zarr, seal it with these facts, and write its tables."""
+    written = results.put(columns)
+    if results.has(Peaks.SITE):
+        sites, statuses = results.read(Selection.SITE), results.read(Selection.STATUS)
+        status = dict(zip(sites, statuses, strict=True))
+        written += results.put({Peaks.STATUS: [status[site] for site in results.read(Peaks.SITE)]})
+    layouts = (*(layout for layout, _ in SELECTION_TABLES.values()), Samples, Branches)
+    every = [variable for layout in layouts for variable in variables(layout)]
+    written += results.seal(every, {"kind": "selection", **facts} | run.provenance())
+    for name in SELECTION_TABLES:
+        if table := read_table(results, name):
+            written += run.publish(f"{name}.tsv", format_table(table))
+    return written
+
+
+def format_top_kmers(weights: Floats) -> Iterator[str]:
+    """The text of kmers.tsv."""
+    scorer = KmerWeights(weights)
+    codes = scorer.best_kmers(TOP_KMERS)
+    return format_table({"kmer": kmer_names(codes, scorer.width), "weight": weights[codes]})
+
+
+def describe_substitutions(
+    sites: Sequence[Any], site: Ints, offsets: Ints, contexts: Ints, changes: Ints, effects: Floats
+) -> Columns:
+    """The columns of substitutions.tsv.
+
+    `sites` holds the names, chromosomes and starts of all sites. The other arrays have an entry
+    for each substitution: its site, its place in that, the ancestor's context, and so on.
+    """
+    names, chroms, starts = (column[site] for column in sites)
+    letters, ancestral = np.array(list("ACGT"), object), contexts // 5 % 4
+    return {
+        Substitutions.SITE: names,
+        Substitutions.CHROM: chroms,
+        Substitutions.POSITION: np.where(starts < 0, -1, starts + offsets),
+        Substitutions.OFFSET: offsets,
+        Substitutions.ANCESTRAL: letters[ancestral],
+        Substitutions.DERIVED: letters[ancestral ^ changes],
+        Substitutions.CONTEXT: np.array(TRIPLETS, object)[contexts],
+        Substitutions.EFFECT: effects,
+    }
+
+
+def read_places(results: Store) -> list[Any]:
+    """The names, chromosomes and starts of the sites."""
+    return list(results.table([Selection.SITE, Selection.CHROM, Selection.START]).values())
