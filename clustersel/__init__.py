@@ -10,7 +10,8 @@ from clustersel.errors import ClusterselError, InputError
 
 if TYPE_CHECKING:
     from clustersel.alignment.ingest import ingest
-    from clustersel.analyses import run_retention, run_selection
+    from clustersel.analyses.retention import run_retention
+    from clustersel.analyses.selection import run_selection
     from clustersel.demonstration import run_demo
     from clustersel.engine.doctor import doctor
     from clustersel.engine.record import status
@@ -65,8 +66,8 @@ _MODULES = {
     "list_variants": "selection.sites.variants",
     "resume": "rerun",
     "run_demo": "demonstration",
-    "run_retention": "analyses",
-    "run_selection": "analyses",
+    "run_retention": "analyses.retention",
+    "run_selection": "analyses.selection",
     "score": "scorers.gkm.predict",
     "simulate_population": "simulate.population",
     "status": "engine.record",

@@ -4,7 +4,8 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from clustersel.analyses import scan_and_report, test_and_report
+from clustersel.analyses.retention import scan_and_report
+from clustersel.analyses.selection import test_and_report
 from clustersel.engine.execution import Execution
 from clustersel.engine.opening import open_run
 from clustersel.engine.run import Run

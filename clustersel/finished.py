@@ -3,7 +3,7 @@
 import io
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from clustersel.engine.hold import hold
 from clustersel.engine.publish import publish
@@ -99,23 +99,29 @@ def figures(run: PathLike) -> dict[str, "Figure"]:
 
 
 def _open(folder: Path) -> "FinishedScan | FinishedTest":
-    from clustersel.retention.finished import FinishedScan
-    from clustersel.selection.open_results import FinishedTest
-
     command = Record.load(folder).command
     if command not in ("retention", "selection"):
         raise InputError(
             f"{folder} is a run of `{command}`. Give the folder of a retention or selection run."
         )
-    return FinishedScan(folder) if command == "retention" else FinishedTest(folder)
+    if command == "retention":
+        from clustersel.retention.finished import FinishedScan
+
+        return FinishedScan(folder)
+    from clustersel.selection.open_results import FinishedTest
+
+    return FinishedTest(folder)
 
 
 def _contents(folder: Path) -> "Contents":
-    from clustersel.report import motif_report, site_report
+    """Only the one analysis's report is loaded, since each takes a while."""
     from clustersel.report.page import read_checks
-    from clustersel.retention.finished import FinishedScan
 
-    opened, checks = _open(folder), read_checks(folder)
-    if isinstance(opened, FinishedScan):
-        return motif_report.describe(opened, checks)
-    return site_report.describe(opened, checks)
+    opened: Any = _open(folder)
+    if Record.load(folder).command == "retention":
+        from clustersel.report import motif_report
+
+        return motif_report.describe(opened, read_checks(folder))
+    from clustersel.report import site_report
+
+    return site_report.describe(opened, read_checks(folder))

@@ -90,10 +90,10 @@ def trio(tmp_path_factory):
 @pytest.fixture(scope="session")
 def commands(simulated, trio):
     """The arguments, but for the output, of a small run of each analysis."""
-    options = trio.options(peaks=trio.folder / "focal.bed", l=6, k=4, d=2, draws=500)
+    options = trio.options(peaks=trio.folder / "focal.bed", l=6, k=4, d=2)
     return {
         "peaks": [
-            *("selection", "--max-draws", 2000),
+            *("selection", "--sister-control", "--regimes"),
             *(word for name, value in options.items() for word in (flag_of(name), value)),
         ],
         "calibrated": [

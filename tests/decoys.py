@@ -64,7 +64,7 @@ class Genomes:
         self.chroms = stored.store.read(Alignment.REGION_CHROM)
         self.starts = stored.store.read(Alignment.REGION_START)
 
-    def write(self, folder, decoy, count=2000, planted=0):
+    def write(self, folder, decoy, count=2000, planted=0, worse=10):
         """Write peaks.bed, peaks.maf and decoy.meme. Planted peaks are named planted0 and so on."""
         rng, odds = np.random.default_rng(decoy.seed), motif_odds(decoy.counts)
         bed, maf = [], []
@@ -72,7 +72,7 @@ class Genomes:
             rows = self.bases[:, start : start + LENGTH].copy()
             name = f"neutral{i}"
             own = odds[::-1, ::-1] if minus else odds
-            if planted and self._worsen(rows[:, match - start :], own, 2 + planted % 3, rng):
+            if planted and self._worsen(rows[:, match - start :], own, 2 + planted % 3, worse, rng):
                 planted -= 1
                 name = f"planted{planted}"
             region = np.searchsorted(self.offsets, start, "right") - 1
@@ -84,6 +84,18 @@ class Genomes:
         for name, text in (texts | {"decoy.meme": format_meme({"decoy": decoy.counts})}).items():
             (folder / name).write_text("".join(text))
         return {"peaks": folder / "peaks.bed", "alignment": folder / "peaks.maf"}
+
+    def write_genome(self, path):
+        """The focal species' genome, with N where the store has nothing."""
+        ends = self.starts + self.lengths
+        with path.open("w") as file:
+            for chrom in dict.fromkeys(self.chroms.tolist()):
+                letters = np.full(ends[self.chroms == chrom].max(), ord("N"), np.uint8)
+                for i in np.flatnonzero(self.chroms == chrom):
+                    own = self.bases[self.focal, self.offsets[i] :][: self.lengths[i]]
+                    letters[self.starts[i] : ends[i]] = _LETTERS[own & STATE]
+                file.write(f">{chrom}\n{letters.tobytes().decode()}\n")
+        return path
 
     def _call_peaks(self, decoy, count, rng):
         """The start, the match and the strand of the best peaks that do not overlap, shuffled."""
@@ -106,10 +118,10 @@ class Genomes:
                     break
         return [peaks[i] for i in rng.permutation(len(peaks))]
 
-    def _worsen(self, rows, odds, changes, rng):
-        """Give every other species a base with under half the odds, at positions of the match."""
+    def _worsen(self, rows, odds, changes, factor, rng):
+        """Give the other species a base with `factor` times lower odds, at some positions."""
         states = rows[:, : len(odds)] & STATE
-        worse = odds < odds[np.arange(len(odds)), states[self.focal]][:, None] / 2
+        worse = odds < odds[np.arange(len(odds)), states[self.focal]][:, None] / factor
         positions = np.flatnonzero(worse.any(axis=1) & np.all(states == states[self.focal], axis=0))
         if len(positions) < changes:
             return False

@@ -4,6 +4,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from clustersel.sequence.bases import encode
+from clustersel.sequence.sequences import Sequences
 
 
 @st.composite
@@ -16,3 +17,7 @@ def mutated_sites(draw, texts):
     derived[list(changes)] ^= np.array(list(changes.values()), np.uint8)
     events = np.array([[4 * at + change] for at, change in sorted(changes.items())], np.uint32)
     return ancestor, derived, events
+
+
+def sequences_of(texts):
+    return Sequences.join([f"s{i}" for i in range(len(texts))], list(map(encode, texts)))

@@ -1,142 +1,259 @@
-"""The parts of the calibrated null, each against an exact or obvious version."""
+"""The parts of the default test, each against an exact or obvious version."""
 
 import itertools
+import re
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
-from scipy.special import expit, log_expit
-from scipy.stats import beta, rankdata
-from strategies import mutated_sites
+from scipy.special import softmax
+from strategies import sequences_of
 from twins import selection as twin
 
-from clustersel import run_selection
-from clustersel.formats.fasta import format_fasta
-from clustersel.selection import ascertainment, rates, regimes
-from clustersel.selection.paper.effects import prepare_effects
-from clustersel.selection.paper.null import FIELDS, Null, compare_with_null
-from clustersel.selection.sites.pairs import UNCALLED, Pairs
-from clustersel.sequence.bases import decode, encode
-from clustersel.sequence.sequences import Sequences
-from clustersel.simulate.mutation import MAMMALIAN
-from clustersel.simulate.sites import Sites, motif_weights, simulate_pairs
+from clustersel.selection.calibrated import convolution, site_test
+from clustersel.selection.calibrated.indels import REACH, beside_indels
+from clustersel.selection.calibrated.regimes import compare_regimes
+from clustersel.selection.fitness import MIDDLES, SHAPES, fixation, rank_effects
+from clustersel.selection.sets import answers, evidence, mixture
+from clustersel.selection.sets.contrasts import contrast_sets
+from clustersel.selection.sites.pairs import UNCALLED
+from clustersel.sequence.bases import GAP, INSERTION
+from clustersel.sequence.contexts import NO_CONTEXT, TRIPLETS
+from clustersel.sequence.tandem_repeats import SHORTEST, in_tandem_repeats
 
-WEIGHTS = np.random.default_rng(0).normal(size=4**4).astype(np.float32)
-BY_NAME = twin.weight_dictionary(WEIGHTS, 4)
-PEAK_MODEL = np.array([-3.0, 0.3, 0.5, 0.01])
+SEEDS = st.integers(0, 2**32)
 
 
-def chance_of_peak(text):
-    values = [BY_NAME.get(text[i : i + 4]) for i in range(len(text) - 3)]
-    padded = [0.0] * 9 + [value or 0.0 for value in values] + [0.0] * 9
-    best = max(sum(padded[i : i + 5]) for i in range(len(padded)))
-    return expit(PEAK_MODEL @ [1, sum(padded), best, len(values) - values.count(None)])
+def random_site(rng, length, n):
+    """Heavy-tailed effects, rates with some positions left out, and n observed events."""
+    effects = rng.standard_t(2, 4 * length)
+    rates = (rng.random((length, 4)) * [0, 1, 4, 1] * (rng.random((length, 1)) < 0.9)).ravel()
+    rates[1] = 0.5
+    return effects, rates, rng.choice(np.flatnonzero(rates), n)
 
 
-@given(mutated_sites(st.text("ACGTACGTN", max_size=50)), st.sampled_from([1, -1]))
-def test_the_chance_of_a_peak_equals_rescoring(site, chosen):
-    ancestor, derived, events = site
-    old, new = (twin.summed_weights(decode(bases), BY_NAME) for bases in (ancestor, derived))
-    effects, out = prepare_effects(ancestor, WEIGHTS, 4), np.empty(1)
-    profile = ascertainment.prepare_profile(effects, PEAK_MODEL, chosen)
-    ascertainment.weigh_draws(events, np.array([new - old]), effects, profile, WEIGHTS, out)
-    chance = chance_of_peak(decode(derived))
-    assert out[0] == pytest.approx(chance if chosen > 0 else 1 - chance, rel=1e-4)
+@given(SEEDS, st.integers(1, 9), st.sampled_from([0.0, 1.2]))
+def test_the_tails_equal_an_enumeration(seed, n, pairing):
+    effects, rates, observed = random_site(np.random.default_rng(seed), 8, n)
+    grid = convolution.put_on_grid(effects, rates, n)
+    rounded = (grid.cells.astype(int) + grid.lowest) * grid.step
+    assert np.abs(rounded - effects)[rates > 0].max() <= grid.step / 2 + 1e-9
+    sums, own = twin.null_of_sums(grid.cells, rates, n, pairing), grid.cells[observed].sum()
+    exact = [
+        sum(p for x, p in sums.items() if x >= own),
+        sum(p for x, p in sums.items() if x <= own),
+    ]
+    assert convolution.tail_chances(grid, rates, observed, pairing) == pytest.approx(exact)
 
 
-@pytest.mark.parametrize(("chosen", "spacing"), [(1, 1), (-1, 1), (0, 2)])
-def test_the_weighted_tails_agree_with_enumeration(chosen, spacing):
-    old, new, uncalled = "ACGTTGCAAGGCTATCGATC", "ACGTCGCAAGGCTACCGATC", [0, 9, 10]
-    ancestor = encode(old).copy()
-    ancestor[uncalled] |= UNCALLED
-    pairs = Pairs(ancestor, Sequences.join(["site"], [encode(new)]))
-    null = Null(WEIGHTS, 4, 1e-6, rates.fixed_rates(4), spacing, PEAK_MODEL, 10**6, 10**6, False)
-    arrays = pairs.ancestors, pairs.contexts, pairs.changes
-    site = np.ones(1, bool), np.ones(1, np.uint64), np.full(1, chosen, np.int8)
-    found, _ = compare_with_null(null, np.arange(1), pairs.derived.offsets, arrays, *site)
-
-    callable_ = [i for i in range(len(old)) if i not in uncalled]
-    masses = np.zeros(3)
-    for text in twin.descendants(old, 2):
-        i, j = (at for at in range(len(old)) if old[at] != text[at])
-        if j - i >= spacing and i in callable_ and j in callable_:
-            rate = np.prod([4 if old[at] + text[at] in "AGA CTC" else 1 for at in (i, j)])
-            rate *= sum(1 / sum(abs(x - first) >= spacing for x in callable_) for first in (i, j))
-            weight = {1: chance_of_peak(text), -1: 1 - chance_of_peak(text), 0: 1}[chosen]
-            change = twin.summed_weights(text, BY_NAME) - twin.summed_weights(new, BY_NAME)
-            masses += rate * weight * np.array([1, change > -1e-6, change < 1e-6])
-    tails = found[0, [FIELDS.index("p_upper"), FIELDS.index("p_lower")]]
-    assert tails == pytest.approx(masses[1:] / masses[0], abs=0.003)
+@pytest.mark.parametrize("n", [2, 3, 12, 61])
+def test_the_tails_agree_with_draws(n):
+    rng = np.random.default_rng(n)
+    _, rates, _ = random_site(rng, 300, n)
+    effects = np.convolve(rng.normal(size=309), np.ones(10), "valid").repeat(4) + rng.normal(
+        size=1200
+    )
+    grid = convolution.put_on_grid(effects, rates, n)
+    chances = np.convolve(*convolution.null_halves(grid, rates, n, 5.0))
+    edges = (np.arange(len(chances)) + n * grid.lowest + 0.5) * grid.step
+    cells = twin.draw_sums(grid.cells.astype(int), rates, n, 5.0, rng, 200_000)
+    assert (
+        np.abs(np.cumsum(np.bincount(cells, minlength=len(chances)) / 2e5 - chances)).max() < 0.004
+    )
+    drawn = twin.draw_sums(effects, rates, n, 5.0, rng, 200_000)
+    for level in (0.005, 0.05, 0.5, 0.95, 0.995):  # rounding moves each event a little
+        found = np.interp(np.quantile(drawn, level), edges, np.cumsum(chances))
+        assert found == pytest.approx(level, abs=0.2 * min(level, 1 - level))
 
 
-def test_the_peak_model_is_a_logistic_regression():
-    rng = np.random.default_rng(0)
-    features = rng.normal(size=(4000, 3)) * [5, 1, 0] + [1, 2, 90]
-    is_peak = rng.random(4000) < expit(features @ [0.2, 1, 0] - 3)
-    design, sign = np.column_stack([np.ones(4000), features[:, :2]]), 2 * is_peak - 1
-    best = minimize(lambda b: -log_expit(sign * (design @ b)).sum(), np.zeros(3)).x
-    best[0] += np.log(0.01 / 0.99) - np.log(is_peak.sum() / np.sum(~is_peak))
-    model = ascertainment.fit_peak_model(features, is_peak, 0.01) / ascertainment.TEMPER
-    assert model == pytest.approx([*best, 0], abs=0.02)
+def test_p_has_no_floor_and_is_never_zero():
+    effects, rates = np.zeros(4000), np.tile([0.0, 1, 1, 1], 1000)
+    effects[1] = 1
+    for n, expected in ((30, 3000.0**-30), (1000, 1e-300)):
+        grid = convolution.put_on_grid(effects, rates, n)
+        upper, lower = convolution.tail_chances(grid, rates, np.ones(n, np.int64), 0.0)
+        assert (upper / expected, lower) == pytest.approx((1, 1))
 
 
-def test_context_rates_are_recovered_and_shrunk():
-    def ratios(count):
-        old, new = simulate_pairs(Sites(WEIGHTS, count, substitutions=2, mutation=MAMMALIAN))
-        table = rates.estimate_rates(Pairs(old.bases, new))
-        plain, cpg = table[20 * 0 + 5 * 1 + 0], table[20 * 0 + 5 * 1 + 2]  # ACA and ACG
-        assert np.all(table[:100, 1:] > 0)
-        return plain[2] / plain[1], cpg[2] / plain[2]
-
-    assert ratios(40_000) == pytest.approx((4, 12), rel=0.15)
-    assert ratios(150) == pytest.approx((4, 12), rel=0.6)
-
-
-def test_likelihood_ratios_equal_the_formula():
-    rng = np.random.default_rng(0)
-    effects, mutation = rng.normal(-0.5, size=400), rng.random(400)
-    losses = effects < 0
-    x = np.empty(400)
-    x[losses] = (rankdata(effects[losses]) - 0.5) / losses.sum() / 2
-    x[~losses] = 0.5 + (rankdata(effects[~losses]) - 0.5) / np.sum(~losses) / 2
-    x = (np.floor(x * 129) + 0.5) / 129
-    events = rng.integers(400, size=(3, 20)).astype(np.uint32)
-
-    def likelihood(a, b):
-        s = beta.logpdf(x, a, b) - beta.logpdf(0.5, a, b) + 1e-12
-        chances = mutation * s / -np.expm1(-s)
-        return np.log(chances / chances.sum())[events].sum(axis=0)
-
-    symmetric = np.max([likelihood(a, a) for a in regimes.SHAPES], axis=0)
-    free = np.max([likelihood(*ab) for ab in itertools.product(regimes.SHAPES, repeat=2)], axis=0)
-    found = np.empty((2, 20), np.int32)
-    regimes.likelihood_ratios(events, *regimes.prepare_regimes(effects, mutation), found)
-    expected = np.array([symmetric - likelihood(1, 1), free - symmetric])
-    assert found / 4096 == pytest.approx(expected, abs=0.003)
+@given(SEEDS)
+def test_the_ends_of_a_branch_are_compared_and_tallied(seed):
+    rng, offsets = np.random.default_rng(seed), np.array([0, 0, 1, 25, 60])
+    anchor = rng.choice(5, 60, p=[0.24] * 4 + [0.04]).astype(np.uint8)
+    near, far = (
+        np.where((rng.random(60) < 0.3) & (anchor < 4), rng.integers(4, size=60), anchor)
+        for _ in "nf"
+    )
+    near, far = ((x | UNCALLED * (rng.random(60) < 0.1)).astype(np.uint8) for x in (near, far))
+    found = site_test.compare_ends(near, far, anchor, offsets)
+    counts, adjacent = np.zeros((site_test.KINDS, 4), int), np.zeros(2)
+    for start, stop in itertools.pairwise(offsets):
+        text = "N" + "".join("ACGTN"[x & 7] for x in near[start:stop]) + "N"
+        called = [i for i in range(start, stop) if max(near[i], far[i]) < 4]
+        for i in range(start, stop):
+            kind, change = NO_CONTEXT, 0
+            if i in called:
+                context = TRIPLETS.index(text[i - start : i - start + 3])
+                kind, change = context + 101 * int(near[i] ^ anchor[i]), near[i] ^ far[i]
+            assert (found.kinds[i], found.changes[i]) == (kind, change)
+            counts[kind, change] += 1
+        changed = [i for i in called if near[i] != far[i]]
+        if len(changed) > 1:
+            seen, due = (np.diff([*itertools.combinations(x, 2)]) == 1 for x in (changed, called))
+            adjacent += seen.sum(), len(seen) * due.mean()
+    tallied = site_test.tally(found)
+    assert np.array_equal(tallied[0], counts)
+    assert tallied[1] == pytest.approx(adjacent)
 
 
-def test_the_robustness_options_drop_substitutions_from_the_site_and_the_null(
-    write, simulated, tmp_path
-):
-    old, new = simulate_pairs(Sites(motif_weights("TGACTC"), 3000, 50, 6, mutation=MAMMALIAN))
-    results = run_selection(
-        ancestors=write("old.fa", format_fasta(old)),
-        derived=write("new.fa", format_fasta(new)),
-        weights=simulated / "weights.tsv",
-        output=tmp_path / "run",
-        method="paper",
-        exclude_cpg=True,
-        exclude_adjacent=True,
-        transition_ratio=4,
-        draws=999,
-        max_draws=999,
-    ).load()
-    table = results[[name for name in results if name.startswith("substitution_")]].to_dataframe()
-    context, base = table["substitution_context"], table["substitution_derived"]
-    assert not (context + " " + context.str[0] + base + context.str[2]).str.contains("CG").any()
-    assert (table.groupby("substitution_site")["substitution_offset"].diff().dropna() > 1).all()
-    p = results["p"].dropna("site").values
-    assert len(p) > 1500
-    assert np.histogram(p, 5, (0, 1))[0] / len(p) == pytest.approx([0.2] * 5, abs=0.03)
+@given(
+    st.lists(st.lists(st.sampled_from([0] * 12 + [GAP, 1 | INSERTION]), max_size=30), min_size=1)
+)
+def test_positions_beside_indels_are_flagged(rows):
+    expected = [
+        any(
+            (abs(i - j) <= REACH) if code == GAP else (code > 0 and abs(i - j + 0.5) < REACH)
+            for j, code in enumerate(row)
+        )
+        for row in rows
+        for i in range(len(row))
+    ]
+    offsets = np.cumsum([0, *map(len, rows)])
+    assert (
+        beside_indels(np.array([*itertools.chain(*rows)], np.uint8), offsets).tolist() == expected
+    )
+
+
+_RUNS = st.builds(str.__mul__, st.text("ACGN", min_size=1, max_size=7), st.integers(1, 9))
+
+
+@given(st.lists(st.lists(_RUNS, max_size=4).map("".join), min_size=1, max_size=3))
+def test_tandem_repeats_are_flagged(texts):
+    expected = []
+    for text in texts:
+        flags = np.zeros(len(text), bool)
+        for unit, shortest in enumerate(SHORTEST, 1):
+            for start in range(len(text) - shortest + 1):
+                window = text[start : start + shortest]
+                if not re.search("N", window) and window[unit:] == window[:-unit]:
+                    flags[max(start - 1, 0) : start + shortest + 1] = True
+        expected += flags.tolist()
+    sites = sequences_of(texts)
+    assert in_tandem_repeats(sites.bases, sites.offsets).tolist() == expected
+
+
+@pytest.mark.parametrize("backward", [False, True])
+def test_the_regimes_agree_with_draws(backward):
+    rng, effects = np.random.default_rng(0), np.random.default_rng(1).normal(-0.3, size=400)
+    changes, table = np.zeros(100, np.uint8), np.tile([0.0, 1, 4, 1], (site_test.KINDS, 1))
+    changes[[3, 40, 77]] = 2, 1, 3
+    found = site_test.Differences(np.zeros(100, np.uint16), changes, np.array([0, 100]))
+    null = site_test.Null(table, 1.0)
+    rates, observed = site_test.site_events(found, null, 0)
+    x = MIDDLES[rank_effects(effects, rates)]
+
+    def upper(scores, weights):
+        return np.mean(
+            twin.draw_sums(scores, weights, 3, 1.0, rng, 40_000) >= scores[observed].sum()
+        )
+
+    logit = np.log(x / (1 - x))
+    gain, loss = (max(upper(s, rates * fixation(x, a, a)) for a in SHAPES) for s in (logit, -logit))
+    expected = (
+        upper(np.log(4 * x * (1 - x)), rates),
+        gain if backward else min(2 * gain, 2 * loss, 1),
+    )
+    results = compare_regimes(found, effects, null, np.ones(1, bool), backward)
+    assert results[0] == pytest.approx(expected, abs=0.03)
+
+
+@given(SEEDS, st.integers(1, 6))
+def test_a_sites_evidence_equals_its_formulas(seed, n):
+    rng, out = np.random.default_rng(seed), np.empty(evidence.COLUMNS)
+    chances, observed = np.append(rng.dirichlet(np.ones(14)), 0), rng.integers(14, size=n)
+    evidence.weigh_site(chances, -10, 0.5, observed, 0.2, out)
+    x = np.arange(-10, 5) / 10
+    for sign, squares in enumerate((np.maximum(x, 0) ** 2, np.minimum(x, 0) ** 2)):
+        ratios = (squares / (chances @ squares))[observed]
+        driven = [
+            np.prod([*itertools.combinations(ratios, min(k, n))], 1).mean() for k in (1, 2, 3)
+        ]
+        hit, strong = (chances @ squares) ** 2 / (chances @ squares**2), squares >= 0.3**2
+        spared = 1 / (1 + squares / 0.01)
+        assert out[evidence.DRIVEN + 3 * sign :][:3] == pytest.approx(driven)
+        expected = {
+            evidence.HASTENED: (1 + 0.2 * hit * (driven[1] - 1))
+            * np.prod(1 + 0.3 * hit * (ratios - 1)),
+            evidence.SPARED: np.prod(spared[observed] / (chances @ spared)),
+            evidence.STRONG: strong[observed].any(),
+            evidence.STRONG_CHANCE: 1 - (1 - chances @ strong) ** n,
+            evidence.HITS: n * hit,
+        }
+        assert out[np.array([*expected]) + sign] == pytest.approx([*map(float, expected.values())])
+    squares = (5 * x) ** 2
+    moments = (
+        squares[observed].sum(),
+        n * chances @ squares,
+        n * np.cov(squares, aweights=chances, ddof=0),
+    )
+    assert out[evidence.SQUARES :][:3] == pytest.approx(moments)
+    spread = np.sqrt(n * np.cov(x, aweights=chances, ddof=0))
+    assert out[evidence.Z] == pytest.approx((x[observed].sum() - n * chances @ x) / spread)
+
+
+@pytest.mark.parametrize(("count", "share"), [(3, 0.5), (400, 0.0), (400, 0.2), (5000, 0.03)])
+def test_the_mixture_equals_a_general_optimiser(count, share):
+    rng, means = np.random.default_rng(count), np.array([2.0, 4, 0, -1])
+    values = rng.normal(3 * (rng.random(count) < share))
+    ratios, weights = np.exp(values[:, None] * means - means**2 / 2), rng.choice([0.5, 1], count)
+
+    def profile(held):
+        def loss(free):
+            w = softmax(free)
+            if held != mixture.FREE:
+                w = np.append(held * softmax(free[:2]), (1 - held) * softmax(free[2:]))
+            return -weights @ np.log(ratios @ w)
+
+        return -minimize(loss, np.zeros(4), method="Powell", bounds=[(-20, 20)] * 4, tol=1e-10).fun
+
+    best = mixture.fit_mixture(ratios, weights, 2, mixture.FREE)
+    assert best[1] == pytest.approx(profile(mixture.FREE), abs=2e-3)
+    assert best[1] == pytest.approx(profile(best[0]), abs=2e-3)
+    for limit in (0.0, 1.0):
+        end = mixture.interval_end(ratios, weights, 2, best, limit)
+        drop = best[1] - profile(end)
+        assert drop < 1.921 if end == limit else drop == pytest.approx(1.921, abs=0.01)
+
+
+def test_copies_of_a_site_count_once():
+    rng, chances = np.random.default_rng(0), np.array([0.03, 0.01, 0.92, 0.01, 0.03, 0])
+    rows = np.empty((300, evidence.COLUMNS))
+    for i, row in enumerate(rows):
+        observed = np.full(3, 4) if i < 10 else rng.choice(6, 3, p=chances)
+        evidence.weigh_site(chances, -2, 1.0, observed, 0.0, row)
+
+    def answer(copies):
+        sites = answers.SiteEvidence(
+            np.tile(rows, (copies, 1)), np.tile(np.arange(300), copies), 0.0
+        )
+        driven = answers.DrivenSites(sites, evidence.GAIN)
+        return np.log(driven.p()), *driven.share(None), *answers.measure_constraint(sites)
+
+    assert 0.01 < answer(1)[2] < 10 / 300 < answer(1)[3]
+    assert answer(5) == pytest.approx(answer(1), rel=1e-3)
+
+
+def test_a_contrast_of_two_even_intervals_is_the_usual_one():
+    def row(name, value, error):
+        ends = {
+            "constraint_low": value - 1.959964 * error,
+            "constraint_high": value + 1.959964 * error,
+        }
+        labels = {"name": name, "kind": "sample", "branch": "focal", "factor": ""}
+        return labels | {"constraint": value} | ends
+
+    (found,) = contrast_sets([row("liver", 0.5, 0.03), row("brain", 0.4, 0.04)])
+    figures = [found[name] for name in ("difference", "difference_low", "difference_high", "p")]
+    assert (found["first"], found["second"], found["kind"]) == ("liver", "brain", "sample")
+    assert figures == pytest.approx([0.1, 0.002, 0.198, 0.0455], abs=1e-4)

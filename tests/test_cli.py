@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import clustersel
@@ -13,8 +14,13 @@ def test_the_demo_finds_what_it_planted(cli, tmp_path):
     assert "TGACGTCA" in outcome.out
     found = clustersel.resume(tmp_path)
     assert found["rank"].max() <= 10
-    assert np.mean(found["p"][found["selected"].values] < 0.05) > 0.35
-    assert np.mean(found["p"][~found["selected"].values] < 0.01) < 0.02
+    selected = found["selected"].values
+    assert np.sum(found["q"][selected] < 0.05) >= 80
+    assert np.sum(found["q"][~selected] < 0.05) <= 6
+    assert np.mean(found["p"][~selected] < 0.01) < 0.015
+    assert "the sites show selection for a gain of affinity" in outcome.out
+    whole = pd.read_table(tmp_path / "selection/sets.tsv").iloc[0]
+    assert 0.035 < whole["adaptive_share_low"] < 0.05 < whole["adaptive_share_high"]
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["retention", "--help"], ["status", "."]])

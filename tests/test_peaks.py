@@ -236,11 +236,10 @@ def test_ctcf_on_chr22(data, cli, tmp_path):
     outcome = cli(
         *("selection", "--peaks", *sorted(folder.glob("CTCF.*.bed")), "--alignment", alignment),
         *("--genome", folder / "hg19.chr22.from_maf.fa.gz", "-o", tmp_path),
-        *("--focal", "Hsap", "--sister", "Ptro", "--outgroup", "Ggor"),
+        *("--focal", "Hsap", "--sister", "Ptro", "--outgroup", "Ggor", "--method", "paper"),
     )
     assert outcome.status == 0
     results = xr.open_zarr(tmp_path / "results.zarr").load()
-    assert results.attrs["roc_area"] > 0.8
     assert results.attrs["matching"]["within_tolerance"] > 0.9 * results.attrs["positives"]
     for kmer in pd.read_table(tmp_path / "kmers.tsv")["kmer"][:3]:
         assert "CAGGGG" in kmer + " " + reverse_complement(kmer)
@@ -270,6 +269,7 @@ def test_the_axt_route_on_the_mammals(data, write, tmp_path):
         focal="human",
         sister="chimp",
         outgroup="baboon",
+        method="paper",
         output=tmp_path,
     ).load()
     ((_, genome),) = read_chromosomes(folder / "ENm001.human.fa.gz")

@@ -2,10 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from clustersel.selection.ascertainment import prepare_profile, weigh_draws
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import expit
 from scipy.stats import binomtest, chisquare, false_discovery_control, kstest
 from strategies import mutated_sites
 from twins import selection as twin
@@ -47,26 +45,21 @@ def test_summed_effects_equal_rescoring(site):
 
 @pytest.mark.parametrize(("l", "n"), [(3, 2), (5, 9), (10, 4), (12, 3), (12, 30)])
 def test_a_batch_of_draws_equals_rescoring_each(l, n):
-    rng, model = np.random.default_rng(l), np.array([-3.0, 0.3, 0.5, 0.01])
+    rng = np.random.default_rng(l)
     weights = rng.normal(size=4**l).astype(np.float32)
     ancestor = rng.integers(4, size=90, dtype="u1")
     ancestor[[20, 61]] = 4
-    events, (totals, chances) = np.empty((n, 333), np.uint32), np.empty((2, 333))
+    events, totals = np.empty((n, 333), np.uint32), np.empty(333)
     draw_events(
         alias_table(np.outer(ancestor < 4, [0, 1.0, 4, 1]).ravel()), 1, np.uint64(1), events
     )
     effects = prepare_effects(ancestor, weights, l)
     sum_effects(events, effects, weights, totals)
-    weigh_draws(events, totals, effects, prepare_profile(effects, model, 1), weights, chances)
-    for draw, total, chance in zip(events.T, totals, chances, strict=True):
+    for draw, total in zip(events.T, totals, strict=True):
         derived = ancestor.copy()
         derived[draw >> 2] ^= (draw & 3).astype(np.uint8)
         old, new = (twin.window_weights(decode(bases), weights, l) for bases in (ancestor, derived))
-        best = max(np.convolve(new, np.ones(5)).max(), 0)
         assert total == pytest.approx(new.sum() - old.sum(), abs=1e-5)
-        assert chance == pytest.approx(
-            expit(model @ [1, new.sum(), best, np.count_nonzero(new)]), rel=1e-4
-        )
 
 
 def test_draws_follow_the_rates_without_replacement():

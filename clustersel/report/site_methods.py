@@ -41,9 +41,9 @@ def _default(design: Design) -> Iterator[str]:
             "lengths fitted to the sites."
         )
     yield (
-        "On each branch, the sequence nearer to the species in which the sites were chosen was held "
-        "fixed. The summed single effects of the differences at the other end were compared with "
-        "the distribution of as many random ones, which was computed by convolution."
+        "On each branch, the sequence nearer to the species in which the sites were chosen was "
+        "held fixed. The summed single effects of the differences at the other end were compared "
+        "with the distribution of as many random ones, which was computed by convolution."
     )
     if settings.transition_ratio is None:
         yield "Those followed the branch's own trinucleotide rates."

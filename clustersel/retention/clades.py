@@ -18,7 +18,7 @@ def choose_clades(tree: Tree, requests: Sequence[str]) -> dict[str, Flags]:
     within = tree.descendants()
     holds, species = within[:, tree.leaves], tree.species
     sizes = holds.sum(axis=1)
-    nodes = {}
+    nodes: dict[str, int] = {}
     for request in requests:
         if request == "all":
             most = max(len(species) // 2, 2)
@@ -26,7 +26,7 @@ def choose_clades(tree: Tree, requests: Sequence[str]) -> dict[str, Flags]:
                 (sizes > 1) & (sizes <= most) & (sizes[tree.parents] > most)
             ):
                 first, *_, last = np.flatnonzero(holds[node])
-                nodes[f"{species[first]}_{species[last]}"] = node
+                nodes[f"{species[first]}_{species[last]}"] = int(node)
             continue
         name, _, listed = request.rpartition("=")
         members = [member.strip() for member in listed.split(",")]

@@ -85,7 +85,7 @@ def read_worths(path: PathLike, sites: Sequences, loci: Loci) -> Floats:
 
     known = np.flatnonzero(bases < UNKNOWN)
     worths[known, bases[known]] = 0
-    whole = ~np.isnan(worths).any(axis=1)
+    whole = ~np.isnan(worths.sum(axis=1))
     worths[~whole] = np.nan
     if not whole.any():
         raise InputError(

@@ -43,7 +43,8 @@ class Function:
         return effects
 
     def _call(self, texts: Iterable[str]) -> Floats:
-        parts, remaining = [np.empty(0)], iter(texts)
+        parts: list[Floats] = [np.empty(0)]
+        remaining = iter(texts)
         while batch := list(islice(remaining, BATCH)):
             with _ONE_AT_A_TIME:
                 returned = self.function(list(batch))

@@ -22,7 +22,9 @@ class KmerWeights:
     def score(self, sequences: Sequences) -> Floats:
         """The summed weights, less the mean weight for each window, so that length is no merit."""
         sums = self.summed(sequences)
-        return sums - self.weights.mean(dtype=np.float64) * sequences.count_windows(self.width)
+        return sums - float(self.weights.mean(dtype=np.float64)) * sequences.count_windows(
+            self.width
+        )
 
     def summed(self, sequences: Sequences) -> Floats:
         """The sum of the weights of each sequence's windows. deltaSVM is a difference of two."""
@@ -39,7 +41,7 @@ class KmerWeights:
         codes = codes[weights >= np.partition(weights, -cut)[-cut]]
         others = reverse_complements(self.width)[codes]
         codes = codes[(codes <= others) | (weights[codes] != weights[others])]
-        return codes[np.argsort(-weights[codes], kind="stable")[:count]]
+        return np.take(codes, np.argsort(-weights[codes], kind="stable")[:count])
 
 
 @kernel

@@ -51,7 +51,7 @@ class Matrix:
 
     def score(self, sequences: Sequences) -> Floats:
         windows = window_odds(sequences.bases, sequences.offsets, self.strands)
-        return np.log(sum_by_sequence(windows, sequences.offsets) + _TINY)
+        return np.asarray(np.log(sum_by_sequence(windows, sequences.offsets) + _TINY))
 
     def effects(self, sequences: Sequences) -> Floats:
         return np.log(_occupancy_ratios(sequences.bases, sequences.offsets, self.strands))
@@ -63,15 +63,44 @@ def window_odds(bases: Bytes, offsets: Ints, strands: Floats) -> Floats:
 
     They are 0 where the window holds an unknown base or runs past the end of its sequence.
     """
-    odds, width = np.zeros((2, len(bases))), strands.shape[1]
+    odds, tables = np.zeros((2, len(bases))), _block_tables(strands)
     for s in range(len(offsets) - 1):
-        first, stop = offsets[s], offsets[s + 1] - width + 1
-        for strand in range(2 if stop > first else 0):
-            windows = odds[strand, first:stop]
-            windows[:] = 1.0
-            for column in range(width):
-                _multiply(windows, bases[first + column :], strands[strand, column])
+        span = slice(offsets[s], offsets[s + 1])
+        _fill_windows(bases[span], tables, strands.shape[1], odds[0, span], odds[1, span])
     return odds
+
+
+@kernel
+def _block_tables(strands: Floats) -> Floats:
+    """The product of each four columns' odds, by block, by four states in base 5, and by strand.
+
+    An unknown base has the odds 0. Past the matrix's end, every state has the odds 1.
+    """
+    width = strands.shape[1]
+    tables = np.ones((-(-width // 4), 5**4, 2))
+    for column in range(width):
+        for code in range(5**4):
+            state = code // 5 ** (3 - column % 4) % 5
+            for strand in range(2):
+                factor = strands[strand, column, state] if state < UNKNOWN else 0.0
+                tables[column // 4, code, strand] *= factor
+    return tables
+
+
+@kernel
+def _fill_windows(text: Bytes, tables: Floats, width: int, plus: Floats, minus: Floats) -> None:
+    """The odds of one sequence's whole windows, at one look-up for each four bases."""
+    states, codes = np.zeros(len(text) + 3, np.uint16), np.empty(len(text), np.uint16)
+    for i in range(len(text)):
+        states[i] = text[i]
+    for i in range(len(text)):
+        codes[i] = 125 * states[i] + 25 * states[i + 1] + 5 * states[i + 2] + states[i + 3]
+    for i in range(len(text) - width + 1):
+        forward = backward = 1.0
+        for block in range(len(tables)):
+            code = codes[np.uint64(i + 4 * block)]
+            forward, backward = forward * tables[block, code, 0], backward * tables[block, code, 1]
+        plus[i], minus[i] = forward, backward
 
 
 @kernel
@@ -88,13 +117,12 @@ def sum_by_sequence(windows: Floats, offsets: Ints) -> Floats:
 
 
 @lean_kernel
-def _multiply(values: Floats, bases: Bytes, column: Floats) -> None:
+def _multiply(values: Floats, bases: Bytes, column: Floats, out: Floats) -> None:
     """Multiply each value by its base's entry of a column. Choosing, unlike indexing, is SIMD."""
     a, c, g, t = column[0], column[1], column[2], column[3]
-    for i in range(len(values)):
+    for i in range(len(out)):
         low, high = (c if bases[i] & 1 else a), (t if bases[i] & 1 else g)
-        factor = high if bases[i] & 2 else low
-        values[i] *= 0.0 if bases[i] & UNKNOWN else factor
+        out[i] = values[i] * (high if bases[i] & 2 else low)
 
 
 @kernel
@@ -105,19 +133,19 @@ def _occupancy_ratios(bases: Bytes, offsets: Ints, strands: Floats) -> Floats:
     each of those by the ratio of two entries of one column.
     """
     ratios, width, inverses = np.ones((len(bases), 4)), strands.shape[1], 1 / strands
+    tables = _block_tables(strands)
     for s in range(len(offsets) - 1):
         text = bases[offsets[s] : offsets[s + 1]]
         edges, count = np.array([0, len(text)]), len(text) - width + 1
-        windows = window_odds(text, edges, strands)
+        windows = np.zeros((2, len(text)))
+        _fill_windows(text, tables, width, windows[0], windows[1])
         total = sum_by_sequence(windows, edges)[0]
         if total == 0:
             continue
         covering, rest = np.zeros((4, len(text))), np.empty(count)  # by the base that is put there
         for strand in range(2):
             for column in range(width):
-                for i in range(count):
-                    rest[i] = windows[strand, i]
-                _multiply(rest, text[column:], inverses[strand, column])
+                _multiply(windows[strand], text[column:], inverses[strand, column], rest)
                 for base in range(4):
                     _add_scaled(rest, strands[strand, column, base], covering[base, column:])
         for i in range(len(text)):

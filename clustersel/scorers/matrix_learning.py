@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clustersel.jit import Bytes, Floats, Ints, kernel
+from clustersel.jit import Bytes, Flags, Floats, Ints, kernel
 from clustersel.scorers.kmer_weights import KmerWeights
 from clustersel.scorers.matrix import Matrix, sum_by_sequence, window_odds
 from clustersel.sequence.kmers import kmer_bases
@@ -21,7 +21,8 @@ SEEDS = 3  # distinct words that are tried as a start
 
 _TRIAL_BASES, _FINAL_BASES = 100_000, 600_000  # of each class
 _TRIAL_ROUNDS, _FINAL_ROUNDS = 6, 10
-_PSEUDOCOUNT = 1.0
+_PSEUDOCOUNT = 0.25
+_GENERATIVE = 0.04  # the weight of a bound sequence that is not in doubt
 _SIGNIFICANT = 16.3  # χ² with three degrees of freedom at P = 0.001
 _NEGLIGIBLE = 1e-3  # a window with less of its sequence's odds is not counted
 
@@ -73,9 +74,15 @@ def _start(word: Bytes, width: int, examples: Sequences) -> _Fit:
 
 def _improve(fit: _Fit, examples: Sequences, labels: Floats, rounds: int) -> _Fit:
     """Rounds of iterative scaling: each entry grows by how much more often its base stands in the
-    matches of the bound sequences that are still doubted than in those of the unbound ones."""
+    matches of the bound sequences that are still doubted than in those of the unbound ones.
+
+    A long motif leaves few sequences in doubt, and those few would give a noisy matrix. So every
+    bound sequence also counts a little, against the bases that the matrix itself predicts.
+    """
     bound = labels > 0
     balance = np.sum(bound) / np.sum(~bound)
+    bases = np.bincount(examples.take(np.flatnonzero(~bound)).bases, minlength=4)[:4] + 1
+    background = (bases + bases[::-1]) / (2 * bases.sum())
     for _ in range(rounds):
         windows = window_odds(examples.bases, examples.offsets, Matrix(fit.odds).strands)
         sums = sum_by_sequence(windows, examples.offsets)
@@ -86,20 +93,25 @@ def _improve(fit: _Fit, examples: Sequences, labels: Floats, rounds: int) -> _Fi
             matched = scale * sums / (empty + scale * sums)
             scale *= _excess(doubts * matched, bound)
             empty *= _excess(doubts * (1 - matched), bound)
-        counts = _count_bases(
-            examples.bases, examples.offsets, windows, sums, doubts * matched, bound, len(fit.odds)
+        weights = matched * (doubts + _GENERATIVE * bound)
+        unbound_bases, bound_bases = _count_bases(
+            examples.bases, examples.offsets, windows, sums, weights, bound, len(fit.odds)
         )
-        ratios = (counts[1] + _PSEUDOCOUNT * fit.odds**-0.25) / (counts[0] + _PSEUDOCOUNT)
+        shares = Matrix(fit.odds * background).shares
+        unbound_bases += _GENERATIVE * matched[bound].sum() * shares
+        ratios = (bound_bases + 4 * _PSEUDOCOUNT * background) / (
+            unbound_bases + 4 * _PSEUDOCOUNT * shares
+        )
         grown = fit.odds * ratios
         means = grown.mean(axis=1, keepdims=True)
-        typical = np.exp(np.sum(np.log(ratios) * counts[1]) / max(counts[1, 0].sum(), 1e-9))
+        typical = np.exp(np.sum(np.log(ratios) * bound_bases) / max(bound_bases[0].sum(), 1e-9))
         likelihood = float(np.sum(np.log(np.where(bound, odds, 1) / (1 + odds))))
         scale *= float(np.prod(means)) / typical
         fit = _Fit(grown / means, scale, empty, float(matched[bound].sum()), likelihood)
     return fit
 
 
-def _excess(amounts: Floats, bound: Floats) -> float:
+def _excess(amounts: Floats, bound: Flags) -> float:
     """The ratio of the bound sequences' total to the unbound ones'."""
     return float((amounts[bound].sum() + 0.01) / (amounts[~bound].sum() + 0.01))
 
@@ -126,7 +138,7 @@ def _count_bases(
     windows: Floats,
     sums: Floats,
     weights: Floats,
-    bound: Ints,
+    bound: Flags,
     width: int,
 ) -> Floats:
     """The bases of the likely matches, with shape (unbound or bound, position, base).

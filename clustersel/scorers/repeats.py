@@ -8,7 +8,7 @@ shuffled where they stand. Letter case plays no part, since many files have none
 import numpy as np
 
 from clustersel.jit import Bytes, Flags, Ints, kernel, lean_kernel
-from clustersel.sequence.bases import STATE, UNKNOWN
+from clustersel.sequence.bases import UNKNOWN
 from clustersel.sequence.kmers import NO_KMER, reverse_complement, window_codes
 from clustersel.sequence.sequences import Sequences
 from clustersel.sequence.tandem_repeats import in_tandem_repeats
@@ -22,8 +22,11 @@ _DROP = 12  # a comparison stops when its score has fallen this far
 
 
 def shuffle_repeats(sequences: Sequences, seed: int) -> Sequences:
-    """The sequences, with tandem repeats and all but the first copy of other repeats shuffled."""
-    bases = np.minimum(sequences.bases & STATE, UNKNOWN)
+    """The sequences, with tandem repeats and all but the first copy of other repeats shuffled.
+
+    The bases must carry no flags.
+    """
+    bases = sequences.bases.copy()
     repeated = find_copies(bases, sequences.offsets) | in_tandem_repeats(bases, sequences.offsets)
     _shuffle(bases, sequences.offsets, repeated & (bases < UNKNOWN), np.random.default_rng(seed))
     return sequences.with_bases(bases)

@@ -75,12 +75,13 @@ class FinishedTest:
         return {i: np.histogram(sample_null(self.stores, self.settings, i), 40) for i in best}
 
     def judged_scores(self) -> Iterator[tuple[str, Floats, Flags]]:
-        """For each scorer that was judged: its factor, its examples' scores, and which are bound."""
+        """For each judged scorer: its factor, its examples' scores, and which of them are bound."""
         for family in self.design.families if self.design else ():
             judged = family.stores.judged
             if judged.has(FamilyWork.SCORES) and not family.of_others:
                 scores, labels = judged.read(FamilyWork.SCORES)[:, 0], judged.read(Examples.LABEL)
-                yield family.factor, scores[labels != 0], labels[labels != 0] > 0
+                shown = (labels != 0) & ~np.isnan(scores)
+                yield family.factor, scores[shown], labels[shown] > 0
         if not self.design and self.stores.model.has(Examples.HELD_OUT):
             scores, labels = map(self.stores.model.read, (Examples.HELD_OUT, Examples.LABEL))
             yield "", scores, labels > 0

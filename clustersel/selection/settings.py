@@ -14,7 +14,6 @@ from clustersel.scorers.gkm.training import Trainer
 log = logging.getLogger("clustersel")
 
 DRAWS, MAX_DRAWS = 10_000, 10_000_000
-MIN_ROC_AREA = 0.6
 SCORERS = ("motif", "effects", "model", "weights", "scorer")
 
 Factors = Mapping[str, PathLike | Sequence[PathLike]] | Sequence[str]
@@ -84,6 +83,10 @@ class Settings:
     @property
     def calibrated(self) -> bool:
         return self.method == "calibrated"
+
+    @property
+    def least_roc_area(self) -> float:
+        return 0.6 if self.min_roc_area is None else self.min_roc_area
 
     @property
     def trainer(self) -> Trainer:

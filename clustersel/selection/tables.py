@@ -29,7 +29,7 @@ TOP_KMERS = 100
 
 
 def read_table(results: Store, name: str) -> dict[str, Any]:
-    """The columns of one of SELECTION_TABLES, by their names in the file. It is empty if the run has none."""
+    """The columns of a table such as "sites", by their names in its file; none if it is absent."""
     layout, prefix = SELECTION_TABLES[name]
     return results.table(variables(layout), prefix)
 

@@ -208,7 +208,7 @@ class Selection:
 
 
 class Branches:
-    """The columns of branches.tsv, after "branch_". That table has a row for each of their cells."""
+    """The columns of branches.tsv, after "branch_". That table has a row for each cell."""
 
     BRANCH = Variable("branch", ("branch",), str, "named after the species or clade below it")
     STATUS = Variable("branch_status", ("branch", "site"), str, "`tested`, or the reason why not")

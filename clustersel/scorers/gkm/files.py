@@ -38,7 +38,7 @@ def read_model(path: PathLike) -> Model:
 def save_model(store: Store, model: Model, attributes: dict[str, Any]) -> Written:
     written = put_text(store, model.support)
     written += store.put({Svm.COEFFICIENT: model.coefficients, Svm.RHO: [model.rho]})
-    own = {"kind": "model", "kernel": asdict(model.kernel)}
+    own = {"kind": "model", "kernel": asdict(model.kernel), "support_vectors": len(model.support)}
     return written + store.seal(MODEL_VARIABLES, own | attributes)
 
 

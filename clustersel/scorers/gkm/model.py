@@ -20,6 +20,12 @@ class Model:
     coefficients: Floats
     rho: float
 
+    @classmethod
+    def of(cls, gkm: Kernel, examples: Sequences, coefficients: Floats, rho: float) -> "Model":
+        """The model whose support vectors are the examples with a coefficient other than 0."""
+        support = np.flatnonzero(coefficients)
+        return cls(gkm, examples.take(support), coefficients[support], rho)
+
     @cached_property
     def table(self) -> Floats:
         """What each l-mer adds to a score, before the sequence's own scaling."""
@@ -33,9 +39,12 @@ class Model:
 
     def weights(self) -> Floats:
         """The score of each l-mer as a sequence of its own."""
-        gkm = self.kernel
-        scaled = _scale_kmers(self.table, gkm.l, gkm.profile()) if gkm.both_strands else self.table
-        return scaled - self.rho
+        return weights_of(self.table, self.rho, self.kernel)
+
+
+def weights_of(table: Floats, rho: float, gkm: Kernel) -> Floats:
+    """The k-mer weights of the model that has this table and this rho."""
+    return (_scale_kmers(table, gkm.l, gkm.profile()) if gkm.both_strands else table) - rho
 
 
 @kernel

@@ -83,7 +83,12 @@ def deal_folds(sequences: Sequences, labels: Ints, shuffled: bool, n_folds: int,
 
 
 def save_folds(store: Store, folds: Ints) -> Written:
-    labels = store.read(Examples.LABEL)
+    require_spread(folds, store.read(Examples.LABEL))
+    return store.put({Examples.FOLD: folds})
+
+
+def require_spread(folds: Ints, labels: Ints) -> None:
+    """Refuse folds that would leave a model next to nothing of one class to train on."""
     for fold in range(folds.max() + 1):
         for label, kind in ((1, "positives"), (-1, "negatives")):
             if np.mean(folds[labels == label] == fold) > 0.9:
@@ -91,57 +96,55 @@ def save_folds(store: Store, folds: Ints) -> Written:
                     f"Nearly all the {kind} fall in one fold, since they overlap or copy each "
                     "other, or were put there. Cross-validation needs distinct sequences."
                 )
-    return store.put({Examples.FOLD: folds})
 
 
 def train_models(run: Run, work: Store, trainer: Trainer, output: Store) -> None:
     """Train on the examples in `work`, and without each of their folds if they have any."""
     folds = range(work.read(Examples.FOLD).max() + 1 if work.has(Examples.FOLD) else 0)
-    run.stage("train", partial(train_fold, work, trainer), [WHOLE, *folds])
-    run.step("model", partial(save_trained, work, trainer.kernel, folds, output, run.provenance()))
+    run.stage("train", partial(_train, work, trainer), [WHOLE, *folds])
+    run.step("model", partial(_save, work, trainer.kernel, folds, output, run.provenance()))
 
 
 def load_model(work: Store, gkm: Kernel, fold: int) -> Model:
     own = _store_of(work, fold)
-    coefficients = own.read(Svm.COEFFICIENT)
-    support = np.flatnonzero(coefficients)
-    return Model(
-        gkm, read_text(work).take(support), coefficients[support], own.read(Svm.RHO).item()
-    )
+    return Model.of(gkm, read_text(work), own.read(Svm.COEFFICIENT), own.read(Svm.RHO).item())
 
 
 def _store_of(work: Store, fold: int) -> Store:
     return Store(work.path / ("whole" if fold == WHOLE else f"fold{fold}"))
 
 
-def train_fold(work: Store, trainer: Trainer, fold: int) -> Written:
-    """Train on the examples in `work` that are not in `fold`, and score those that are."""
-    gkm, sequences, labels = trainer.kernel, read_text(work), work.read(Examples.LABEL)
-    held_out = np.zeros(len(labels), bool) if fold == WHOLE else work.read(Examples.FOLD) == fold
-    unseen = sequences.take(np.flatnonzero(held_out))
-    features = extract_features(
-        sequences.take(np.flatnonzero(~held_out)) if len(unseen) else sequences, gkm
-    )
-    del sequences
-
+def fit_svm(sequences: Sequences, labels: Ints, trainer: Trainer) -> tuple[Floats, float, Floats]:
+    """Train on sequences whose labels are 1 and −1. Returns each one's coefficient, rho, and the
+    table that `Model.table` would compute again."""
+    gkm = trainer.kernel
+    features = extract_features(sequences, gkm)
     smooth, table = Smoother(gkm, np.float32), np.empty(4**gkm.l, np.float32)
-    limits = trainer.c * np.where(labels[~held_out] > 0, trainer.positive_weight, -1.0)
 
     def product(rows: Ints, x: Floats) -> Floats:
         some = features[rows]
         return some.gather(smooth(some.scatter(x, table)))
 
-    found, rho = solve_dual(product, limits)
+    limits = trainer.c * np.where(labels > 0, trainer.positive_weight, -1.0)
+    coefficients, rho = solve_dual(product, limits)
+    return coefficients, rho, smooth(features.scatter(coefficients, table))
+
+
+def _train(work: Store, trainer: Trainer, fold: int) -> Written:
+    """Train on the examples in `work` that are not in `fold`, and score those that are."""
+    sequences, labels = read_text(work), work.read(Examples.LABEL)
+    held_out = np.zeros(len(labels), bool) if fold == WHOLE else work.read(Examples.FOLD) == fold
+    unseen = sequences.take(np.flatnonzero(held_out))
+    sequences = sequences.take(np.flatnonzero(~held_out)) if len(unseen) else sequences
     coefficients = np.zeros(len(labels))
-    coefficients[~held_out] = found
+    coefficients[~held_out], rho, table = fit_svm(sequences, labels[~held_out], trainer)
     results: dict[Any, Any] = {Svm.COEFFICIENT: coefficients, Svm.RHO: [rho]}
     if fold != WHOLE:
-        smooth(features.scatter(found, table))
-        results[TrainingWork.SCORES] = extract_features(unseen, gkm).gather(table) - rho
+        results[TrainingWork.SCORES] = extract_features(unseen, trainer.kernel).gather(table) - rho
     return _store_of(work, fold).put(results)
 
 
-def save_trained(
+def _save(
     work: Store, gkm: Kernel, folds: range, output: Store, provenance: dict[str, Any]
 ) -> Written:
     """Write the store of the model that held nothing out, with the folds' held-out scores."""
@@ -154,4 +157,4 @@ def save_trained(
             scores[kept[Examples.FOLD] == fold] = _store_of(work, fold).read(TrainingWork.SCORES)
         attributes["roc_area"] = roc_area(scores, kept[Examples.LABEL] > 0)
         written = output.put(kept)
-    return written + save_model(output, model, attributes | {"support_vectors": len(model.support)})
+    return written + save_model(output, model, attributes)

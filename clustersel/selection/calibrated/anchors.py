@@ -1,4 +1,4 @@
-"""The step that stores each site's anchor sequence, fits the tree, and cuts the sites into parts."""
+"""The step that stores each site's anchor sequence, fits the tree, and makes the parts."""
 
 from pathlib import Path
 from typing import Any
@@ -53,7 +53,7 @@ def prepare_pairs(design: Design, ancestors: Path, derived: Path) -> Written:
 
 
 def prepare_peaks(design: Design) -> Written:
-    """The focal species' sequences come from its genome, and another anchor's from the alignment."""
+    """The focal species' sequences come from its genome, and another's from the alignment."""
     folder, tree, seed = design.folder, design.tree, design.settings.seed
     alignment, text = open_alignment(folder.alignment), read_text(folder.peaks)
     sites = Sequences(folder.peaks.read(Wanted.ALL[0]).tolist(), text.bases, text.offsets)
@@ -70,9 +70,8 @@ def prepare_peaks(design: Design) -> Written:
 
     columns = locate_sites(alignment, sites.lengths)
     order = np.lexsort((columns, families))
-    moves = np.diff([families[order], columns[order] // alignment.shard_width], prepend=0).any(
-        axis=0
-    )
+    shards = columns[order] // alignment.shard_width
+    moves = (np.diff(families[order], prepend=0) != 0) | (np.diff(shards, prepend=0) != 0)
     sample = _sample_columns(alignment)
     fitted = fit_lengths(sample, tree, seed)
     return put_text(folder.anchors, sites.with_bases(anchors)) + folder.anchors.put(
@@ -123,7 +122,7 @@ def _cut_parts(design: Design, lengths: Ints, order: Ints, moves: Flags) -> Ints
     filled = (np.cumsum(lengths[order]) - lengths[order]) // most
     parts = np.empty(len(order), np.int64)
     parts[order] = np.cumsum(moves | (np.diff(filled, prepend=0) > 0))
-    return parts - parts.min()
+    return np.asarray(parts - parts.min())
 
 
 def _sample_columns(alignment: StoredAlignment) -> Bytes:

@@ -73,7 +73,8 @@ def tail_chances(grid: Grid, rates: Floats, observed: Ints, pairing: float) -> t
 @kernel
 def null_halves(grid: Grid, rates: Floats, n: int, pairing: float) -> tuple[Floats, Floats]:
     """Two distributions whose convolution is that of the summed cells of `n` events."""
-    first, second = np.ones(1), np.ones(1)
+    first: Floats = np.ones(1)
+    second = first
     if n > 1:
         two = _two_events(grid, rates, n, pairing)
         second = _power(two, n // 4)
@@ -109,7 +110,8 @@ def _add_doublets(cells: Ints, rates: Floats, sums: Floats) -> None:
 @kernel
 def _power(chances: Floats, times: int) -> Floats:
     """The distribution of the sum of `times` independent draws, by repeated squaring."""
-    result, bit = np.ones(1), 1
+    result: Floats = np.ones(1)
+    bit = 1
     while 2 * bit <= times:
         bit *= 2
     while bit:

@@ -57,7 +57,7 @@ class Histories:
 
     def only(self, site: int) -> "Histories":
         """The histories of one of the sites."""
-        (i,) = np.flatnonzero(self.sites == site)
+        i = self.sites.tolist().index(site)
         span = slice(self.anchors.offsets[i], self.anchors.offsets[i + 1])
         nodes = {node: bases[span] for node, bases in self.nodes.items()}
         return Histories(self.sites[i : i + 1], self.anchors.take([i]), nodes)

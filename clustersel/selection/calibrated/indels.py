@@ -5,9 +5,9 @@ import numpy as np
 from clustersel.jit import Bytes, Flags, Ints, kernel
 from clustersel.sequence.bases import GAP, INSERTION, STATE
 
-REACH = 5
+REACH = 3
 """Bases on each side. Among the apes on chromosome 22, substitutions are 1.9 times as frequent next
-to an indel as elsewhere, and have fallen to 1.3 times, most of the way, at this distance."""
+to an indel as elsewhere, and 1.5 times at this distance. Further on they fall only slowly."""
 
 
 @kernel

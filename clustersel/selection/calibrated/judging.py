@@ -1,6 +1,7 @@
-"""The stage that judges each family's scorer by its ROC area, on all the sites and on each sample."""
+"""The stage that judges each family's scorer by its ROC area: on all sites, and on each sample."""
 
 import logging
+from math import nan
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,6 @@ import numpy as np
 from clustersel.errors import InputError, quote
 from clustersel.formats.motifs import read_motifs
 from clustersel.jit import Flags, Floats
-from clustersel.scorers.gkm.training import save_trained
 from clustersel.scorers.matrix import Matrix
 from clustersel.scorers.motif_names import LEAST_SIMILARITY, nearest_motif
 from clustersel.selection.calibrated.design import (
@@ -19,9 +19,8 @@ from clustersel.selection.calibrated.design import (
     Design,
     Family,
 )
-from clustersel.selection.calibrated.learning import FEWEST_JUDGED, HALVES
+from clustersel.selection.calibrated.learning import FEWEST_JUDGED, held_out_halves
 from clustersel.selection.calibrated.scoring import load_scorer
-from clustersel.selection.settings import MIN_ROC_AREA
 from clustersel.sequence.statistics import roc_area
 from clustersel.store.arrays import Written
 from clustersel.store.layouts import Examples, FamilyWork, Samples, SelectionWork
@@ -44,47 +43,51 @@ def samples_of(design: Design, family: Family) -> dict[str, Flags]:
     return {names[i]: np.pad(held[:, i], (0, n_sites - len(held))) for i in np.flatnonzero(own)}
 
 
-def judge_scorer(design: Design, provenance: dict[str, Any], family: Family) -> Written:
+def judge_scorer(design: Design, family: Family) -> Written:
     """Choose the family's scorer, and store the rows of scorers.tsv and the sites that it fits."""
     stores, samples = family.stores, samples_of(design, family)
-    whole = design.folder.peaks.read(SelectionWork.FAMILY) == family.number
     names = [OTHER_SPECIES if family.of_others else "all", *samples]
-    rows: list[Row] = [{"factor": family.factor, "sample": name} for name in names]
+    rows: list[Row] = [{"factor": family.factor, "sample": name, "roc_area": nan} for name in names]
     kind, written = family.scorer, Written()
     if stores.judged.has(Examples.LABEL):
         scores = _score_examples(design, family)
-        areas = np.array([_areas(family, scores, held) for held in (None, *samples.values())])
+        areas = [_areas(family, scores, held) for held in (None, *samples.values())]
         best = int(np.argmax(areas[0]))
         written += stores.judged.put({FamilyWork.SCORES: scores[:, best, None]})
-        for row, own in zip(rows, areas.tolist(), strict=True):
+        for row, own in zip(rows, areas, strict=True):
             row["roc_area"] = own[best]
             if kind == LEARNED:
                 row["svm_roc_area"], row["matrix_roc_area"] = own
-        if kind == LEARNED:
-            kind, facts = (KMER_WEIGHTS, MATRIX)[best], _facts_of_examples(family) | provenance
-            gkm = design.settings.trainer.kernel
-            written += save_trained(stores.training, gkm, range(HALVES), stores.model, facts)
-    least = MIN_ROC_AREA if design.settings.min_roc_area is None else design.settings.min_roc_area
+        kind = (KMER_WEIGHTS, MATRIX)[best] if kind == LEARNED else kind
     for row in rows:
-        area = row.get("roc_area", np.nan)
-        row["kind"] = kind
-        row["status"] = (
-            MISFIT if area < least or kind == LEARNED else FITS if area >= least else NOT_JUDGED
-        )
-
-    fitting = np.zeros(len(whole), bool)
-    for row, held in zip(rows[bool(samples) :], samples.values() or [whole], strict=True):
-        fitting |= held & (row["status"] != MISFIT)
-    if not (fitting.any() or family.of_others):
-        raise _too_weak(
-            design,
-            family,
-            max(row.get("roc_area", 0) for row in rows if row["status"] == MISFIT),
-            least,
-        )
+        row |= {"kind": kind, "status": _status(design, kind, row["roc_area"])}
     rows[0] |= _describe_matrix(design, family)
-    written += stores.work.put({FamilyWork.FITS: fitting})
+    written += stores.work.put({FamilyWork.FITS: _fitting_sites(design, family, samples, rows)})
     return written + stores.work.note("judgement", {"scorer": kind, "rows": rows})
+
+
+def _status(design: Design, kind: str, area: float) -> str:
+    """A scorer that is still LEARNED had too little to learn from, so it fits nothing."""
+    if kind == LEARNED or area < design.settings.least_roc_area:
+        return MISFIT
+    return NOT_JUDGED if np.isnan(area) else FITS
+
+
+def _fitting_sites(
+    design: Design, family: Family, samples: dict[str, Flags], rows: list[Row]
+) -> Flags:
+    """The sites that a sample holds which the scorer fits. If there is none, that is an error.
+
+    A sample that is too small to judge goes by the verdict on all the sites.
+    """
+    whole = design.folder.peaks.read(SelectionWork.FAMILY) == family.number
+    fitting, fits_all = np.zeros(len(whole), bool), rows[0]["status"] != MISFIT
+    for row, held in zip(rows[1:], samples.values(), strict=True):
+        fitting |= held & (fits_all if row["status"] == NOT_JUDGED else row["status"] == FITS)
+    fitting = fitting if samples else whole & fits_all
+    if not (fitting.any() or family.of_others):
+        raise _too_weak(design, family, max(r["roc_area"] for r in rows if r["status"] == MISFIT))
+    return fitting
 
 
 def warn_of_misfits(design: Design) -> None:
@@ -101,24 +104,19 @@ def warn_of_misfits(design: Design) -> None:
                 )
 
 
-def _facts_of_examples(family: Family) -> dict[str, Any]:
-    notes = family.stores.work.notes()
-    return {name: notes[name] for name in ("positives", "negatives", "shuffled")}
-
-
 def _score_examples(design: Design, family: Family) -> Floats:
     """Each example's score: by the given scorer, or by the other half's SVM and matrix.
 
     The two halves' models have their own scales, so those scores become the share of their half's
-    negatives that they beat.
+    negatives that they beat. A half that no model scored has NaN.
     """
     judged = family.stores.judged
     if family.scorer != LEARNED:
         scorer = load_scorer(design, family, family.scorer, design.members(family))
         return scorer.score(read_text(judged))[:, None]
     folds, unbound = judged.read(Examples.FOLD), judged.read(Examples.LABEL) < 0
-    shares = np.empty((len(folds), 2))
-    for fold in range(HALVES):
+    shares = np.full((len(folds), 2), nan)
+    for fold in held_out_halves(design, family):
         for column, scores in enumerate(judged.read(FamilyWork.SCORES.numbered(fold)).T):
             others = np.sort(scores[unbound[folds == fold]])
             shares[folds == fold, column] = np.searchsorted(others, scores) / len(others)
@@ -131,12 +129,13 @@ def _areas(family: Family, scores: Floats, held: Flags | None) -> list[float]:
     A sample's sites are set against the negatives that resemble them, where there are such.
     """
     labels, sites = (family.stores.judged.read(v) for v in (Examples.LABEL, FamilyWork.SITE))
-    bound, unbound = labels > 0, labels < 0
+    scored = ~np.isnan(scores[:, 0])
+    bound, unbound = scored & (labels > 0), scored & (labels < 0)
     if held is not None:
-        own = (sites >= 0) & held[sites]
+        own = scored & (sites >= 0) & held[sites]
         bound, unbound = own & ~unbound, own & unbound if (own & unbound).any() else unbound
     if bound.sum() < FEWEST_JUDGED:
-        return [np.nan] * scores.shape[1]
+        return [nan] * scores.shape[1]
     return [roc_area(column[bound | unbound], bound[bound | unbound]) for column in scores.T]
 
 
@@ -152,8 +151,8 @@ def _describe_matrix(design: Design, family: Family) -> Row:
     return row
 
 
-def _too_weak(design: Design, family: Family, area: float, least: float) -> InputError:
-    inputs = design.inputs
+def _too_weak(design: Design, family: Family, area: float) -> InputError:
+    inputs, least = design.inputs, design.settings.least_roc_area
     source = inputs.positives or inputs.derived or inputs.peaks_by_factor[family.factor][0]
     given = inputs.motif or inputs.model or inputs.weights or design.settings.scorer
     causes = (

@@ -1,20 +1,22 @@
 """The stages that learn each family's scorer from its anchor's sequences.
 
-A gkm-SVM and a matrix are both learned, once from all the examples and once from each half. The
-halves serve only to judge them: the test holds the anchor's sequence fixed, so a scorer that has
-seen it does no harm.
+A gkm-SVM and a matrix are both learned from all the examples. They are learned from a half too,
+only so that the other half can judge them: the test holds the anchor's sequence fixed, so a scorer
+that has seen it does no harm.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from clustersel.engine.run import Run
+from clustersel.jit import Ints
 from clustersel.scorers.gkm import training
-from clustersel.scorers.gkm.files import save_weights
+from clustersel.scorers.gkm.files import save_model, save_weights
 from clustersel.scorers.gkm.folds import find_groups
+from clustersel.scorers.gkm.model import Model, weights_of
 from clustersel.scorers.gkm.negatives import shuffle_dinucleotides
 from clustersel.scorers.kmer_weights import KmerWeights
 from clustersel.scorers.matrix_learning import learn_matrix
@@ -23,23 +25,35 @@ from clustersel.selection.calibrated.anchors import read_anchors
 from clustersel.selection.calibrated.design import EFFECTS, LEARNED, Design, Family
 from clustersel.selection.examples import MIN_EXAMPLES, choose_examples
 from clustersel.selection.paths import FamilyFolder
+from clustersel.selection.settings import Settings
 from clustersel.selection.sites.from_peaks import Matched
+from clustersel.sequence.bases import STATE, UNKNOWN
 from clustersel.sequence.sequences import Sequences
-from clustersel.store.arrays import Written
+from clustersel.store.arrays import Store, Written
 from clustersel.store.layouts import Examples, FamilyWork
 from clustersel.store.texts import put_text, read_text
 
 HALVES = 2
 FEWEST_JUDGED = 20  # sites; the ROC area of fewer says too little to refuse a scorer by
 
+_PLENTY = 3000  # examples, half of which give a ROC area to about ±0.02
+
 
 def learn_scorers(run: Run, design: Design) -> None:
     """Store every family's examples, and train on those of the families that have no scorer."""
     run.stage("examples", partial(_store_examples, design), design.families)
     taught = [family for family in design.families if family.stores.training.has(Examples.FOLD)]
-    jobs = [(family, fold) for fold in (training.WHOLE, *range(HALVES)) for family in taught]
+    jobs = [(family, training.WHOLE) for family in taught]
+    jobs += [(family, half) for family in taught for half in held_out_halves(design, family)]
     if jobs:
         run.stage("train", partial(_train, design, run.provenance()), jobs)
+
+
+def held_out_halves(design: Design, family: Family) -> range:
+    """The halves that are scored by a model of the other. One large sample needs only one."""
+    (count,) = family.stores.training.shape(Examples.LABEL)
+    one_sample = len(design.inputs.peaks_by_factor[family.factor]) < 2
+    return range(1 if one_sample and count >= _PLENTY else HALVES)
 
 
 def keep_matched(stores: FamilyFolder, found: Matched) -> Written:
@@ -51,32 +65,52 @@ def keep_matched(stores: FamilyFolder, found: Matched) -> Written:
     return written + stores.work.note("matching", {"matching": found.quality})
 
 
-def _store_examples(design: Design, family: Family) -> Written:
-    """The sequences on which the scorer is judged, and those that a learned one is trained on.
+@dataclass(frozen=True)
+class _Examples:
+    """The sequences on which a scorer is judged."""
 
-    The first have the label 1 if bound and −1 if not. Where the user gave positives, the sites
-    follow with the label 0, so that each sample can still be judged.
-    """
-    inputs, settings, stores = design.inputs, design.settings, family.stores
-    members = design.members(family)
+    sequences: Sequences
+    labels: Ints  # 1 if bound, −1 if not, and 0 for a site that follows the user's own positives
+    sites: Ints  # the site that each is, or was chosen to resemble; −1 if there is none
+    shuffled: bool  # whether the negatives are shuffles of the positives
+
+
+def _store_examples(design: Design, family: Family) -> Written:
+    """Store which of the family's sites are copies, and the examples if it has enough for any."""
+    settings, stores, members = design.settings, family.stores, design.members(family)
     sites = read_anchors(design, members)
     groups = find_groups(sites) if len(sites.bases) else np.arange(len(sites))
-    written = stores.work.put({FamilyWork.GROUP: groups})
-    usable = np.flatnonzero(sites.count_windows(settings.l))
-    learns = family.scorer == LEARNED
-    if family.of_others:
-        inputs = replace(inputs, positives=None)
+    written, learns = stores.work.put({FamilyWork.GROUP: groups}), family.scorer == LEARNED
+    # Too few of the focal species' own sites to learn from are an error, which comes below.
     least = MIN_EXAMPLES * family.of_others if learns else FEWEST_JUDGED
-    if family.scorer == EFFECTS or len(usable) < least:
+    if family.scorer == EFFECTS or np.count_nonzero(sites.count_windows(settings.l)) < least:
         return written
 
-    positives, negatives, partners = sites.take(usable), None, members[usable]
-    if stores.matched.has(FamilyWork.SITE):
-        names, text = stores.matched.read(Examples.EXAMPLE).tolist(), read_text(stores.matched)
-        if len(names) >= least:
-            negatives = Sequences(names, text.bases, text.offsets)
-            partners = stores.matched.read(FamilyWork.SITE)
+    examples = _gather_examples(design, family, sites, members)
+    labels = examples.labels
+    counts = {"positives": int(np.sum(labels > 0)), "negatives": int(np.sum(labels < 0))}
+    written += stores.work.note("examples", counts | {"shuffled": examples.shuffled})
+    written += put_text(stores.judged, examples.sequences)
+    written += stores.judged.put({Examples.LABEL: labels, FamilyWork.SITE: examples.sites})
     if learns:
+        folds = training.deal_folds(
+            examples.sequences, labels, examples.shuffled, HALVES, settings.seed
+        )
+        written += stores.judged.put({Examples.FOLD: folds})
+        written += _store_training(stores.training, examples, folds, settings)
+    return written
+
+
+def _gather_examples(design: Design, family: Family, sites: Sequences, members: Ints) -> _Examples:
+    inputs, settings, matched = design.inputs, design.settings, family.stores.matched
+    if family.of_others:  # the user's positives are the focal species', which is the far end here
+        inputs = replace(inputs, positives=None)
+    usable = np.flatnonzero(sites.count_windows(settings.l))
+    positives, negatives, partners = sites.take(usable), None, members[usable]
+    if matched.has(FamilyWork.SITE) and len(names := matched.read(Examples.EXAMPLE).tolist()):
+        text, partners = read_text(matched), matched.read(FamilyWork.SITE)
+        negatives = Sequences(names, text.bases, text.offsets)
+    if family.scorer == LEARNED:
         source = str(inputs.derived or inputs.peaks_by_factor[family.factor][0])
         some = sites.take(np.flatnonzero(sites.lengths))
         positives, negatives = choose_examples(inputs, settings, some, source, negatives)
@@ -84,42 +118,57 @@ def _store_examples(design: Design, family: Family) -> Written:
     negatives = shuffle_dinucleotides(positives, settings.seed) if negatives is None else negatives
     further = sites.take(usable if inputs.positives else [])
 
-    examples, counts = (
-        positives + negatives + further,
-        (len(positives), len(negatives), len(further)),
-    )
-    labels = np.repeat([1, -1, 0], counts)
+    labels = np.repeat([1, -1, 0], [len(positives), len(negatives), len(further)])
     stands_for = np.full(len(labels), -1)
     stands_for[labels == (0 if inputs.positives else 1)] = members[usable]
     if not (inputs.negatives or (inputs.positives and shuffled)):
         stands_for[labels < 0] = partners
-    facts = {"positives": counts[0], "negatives": counts[1], "shuffled": shuffled}
-    written += put_text(stores.judged, examples) + stores.work.note("examples", facts)
-    written += stores.judged.put({Examples.LABEL: labels, FamilyWork.SITE: stands_for})
-    if learns:
-        folds = training.deal_folds(examples, labels, shuffled, HALVES, settings.seed)
-        plain = (shuffle_repeats(own, settings.seed) for own in (positives, negatives))
-        written += training.save_examples(stores.training, next(plain), next(plain), settings.seed)
-        written += training.save_folds(stores.training, folds[labels != 0])
-        written += stores.judged.put({Examples.FOLD: folds})
-    return written
+    every = positives + negatives + further
+    return _Examples(
+        every.with_bases(np.minimum(every.bases & STATE, UNKNOWN)), labels, stands_for, shuffled
+    )
+
+
+def _store_training(store: Store, examples: _Examples, folds: Ints, settings: Settings) -> Written:
+    """The examples with their repeats shuffled, and without those that are mostly unknown.
+
+    The SVM gives every sequence the same weight, so one with a single known window would make that
+    window the model's best k-mer.
+    """
+    windows = examples.sequences.count_windows(settings.l)
+    taught = examples.labels * (4 * windows >= np.median(windows))
+    positives, negatives = (examples.sequences.take(np.flatnonzero(taught == x)) for x in (1, -1))
+    positives = shuffle_repeats(positives, settings.seed)
+    negatives = negatives if examples.shuffled else shuffle_repeats(negatives, settings.seed)
+    labels, folds = taught[taught != 0], folds[taught != 0]
+    training.require_spread(folds, labels)
+    return put_text(store, positives + negatives) + store.put(
+        {Examples.LABEL: labels, Examples.FOLD: folds}
+    )
 
 
 def _train(design: Design, provenance: dict[str, Any], job: tuple[Family, int]) -> Written:
     """Learn both scorers without one half, and score that half; or learn them from everything."""
-    (family, fold), trainer = job, design.settings.trainer
-    stores = family.stores
-    written = training.train_fold(stores.training, trainer, fold)
-    weights = training.load_model(stores.training, trainer.kernel, fold).weights()
-    svm, examples = KmerWeights(weights.astype(np.float32)), read_text(stores.training)
-    seen = stores.training.read(Examples.LABEL) * (stores.training.read(Examples.FOLD) != fold)
-    positives, negatives = (examples.take(np.flatnonzero(seen == label)) for label in (1, -1))
+    (family, half), trainer = job, design.settings.trainer
+    stores, gkm = family.stores, trainer.kernel
+    seen = np.flatnonzero(stores.training.read(Examples.FOLD) != half)
+    examples, labels = (
+        read_text(stores.training).take(seen),
+        stores.training.read(Examples.LABEL)[seen],
+    )
+    coefficients, rho, table = training.fit_svm(examples, labels, trainer)
+    svm = KmerWeights(weights_of(table, rho, gkm))
+    positives, negatives = (examples.take(np.flatnonzero(labels == x)) for x in (1, -1))
     matrix = learn_matrix(positives, negatives, svm)
-    if fold == training.WHOLE:
-        written += save_weights(stores.weights, weights, provenance)
+    if half == training.WHOLE:
+        counts = {"positives": len(positives), "negatives": len(negatives)}
+        written = save_model(
+            stores.model, Model.of(gkm, examples, coefficients, rho), counts | provenance
+        )
+        written += save_weights(stores.weights, svm.weights, provenance)
         return written + stores.work.put({FamilyWork.ODDS: matrix.odds})
     unseen = read_text(stores.judged).take(
-        np.flatnonzero(stores.judged.read(Examples.FOLD) == fold)
+        np.flatnonzero(stores.judged.read(Examples.FOLD) == half)
     )
     scores = np.column_stack([svm.score(unseen), matrix.score(unseen)])
-    return written + stores.judged.put({FamilyWork.SCORES.numbered(fold): scores})
+    return stores.judged.put({FamilyWork.SCORES.numbered(half): scores})

@@ -27,7 +27,7 @@ def compare_regimes(
     """
     results = np.full((len(tested), 2), np.nan)
     for site in np.flatnonzero(tested):
-        rates, observed = site_events(found, null, site)
+        rates, observed = site_events(found, null, int(site))
         bins = rank_effects(effects[4 * found.offsets[site] : 4 * found.offsets[site + 1]], rates)
         grid = put_on_grid(_STABILISING[bins], rates, len(observed))
         results[site, 0] = tail_chances(grid, rates, observed, null.pairing)[0]

@@ -9,7 +9,7 @@ from clustersel.engine.publish import publish
 from clustersel.engine.run import Run
 from clustersel.formats.motifs import format_meme
 from clustersel.formats.table import format_table
-from clustersel.jit import Flags, Floats
+from clustersel.jit import Floats, Ints
 from clustersel.scorers.matrix import Matrix
 from clustersel.selection.calibrated.design import LEARNED, Design, Family
 from clustersel.selection.calibrated.histories import Part
@@ -75,7 +75,7 @@ def write_results(run: Run, design: Design, parts: list[Part]) -> Written:
         facts |= {
             name: notes[name] for name in shown if name in notes and _learns(design.families[0])
         }
-        facts |= {"roc_area": scorers[0]["roc_area"]} if "roc_area" in scorers[0] else {}
+        facts |= {"roc_area": scorers[0]["roc_area"]} if scorers[0]["roc_area"] >= 0 else {}
     own = (part for part in parts if not part.family.of_others)
     contexts = sum(part.store.read(SelectionWork.CONTEXTS) for part in own)
     written = folder.work.put({SelectionWork.CONTEXTS: contexts})
@@ -108,7 +108,7 @@ def _publish_scorer(run: Run, family: Family) -> Written:
 
 
 def _columns_of(name: str, rows: Sequence[dict[str, Any]]) -> Columns:
-    """The arrays of one of SELECTION_TABLES, from its rows. A run without factors has no such column."""
+    """The arrays of a table, from its rows. A run without factors has no column for them."""
     layout, prefix = SELECTION_TABLES[name]
     columns = {
         variable: [row.get(variable.name.removeprefix(prefix), blank) for row in rows]
@@ -144,11 +144,11 @@ def _focal_substitutions(design: Design, parts: list[Part]) -> Columns:
     return _describe(sites, changes, np.hstack(effects), order)
 
 
-def _describe(
-    sites: Sequence[Any], changes: Changes, effects: Floats, which: Flags | Any
-) -> Columns:
-    fields = changes.sites, changes.offsets, changes.contexts, changes.changes, effects
-    return describe_substitutions(sites, *(field[which] for field in fields))
+def _describe(sites: Sequence[Any], changes: Changes, effects: Floats, which: Ints) -> Columns:
+    own = Changes(*(field[which] for field in changes))
+    return describe_substitutions(
+        sites, own.sites, own.offsets, own.contexts, own.changes, effects[which]
+    )
 
 
 def _branch_rows(design: Design) -> Iterator[dict[str, Any]]:
@@ -167,7 +167,7 @@ def _branch_rows(design: Design) -> Iterator[dict[str, Any]]:
 def _substitution_rows(design: Design, parts: list[Part]) -> Iterator[dict[str, Any]]:
     sites, names = read_places(design.folder.results), np.array(design.names, object)
     for changes, effects in map(read_changes, parts):
-        shown = changes.sites < len(sites[0])
+        shown = np.flatnonzero(changes.sites < len(sites[0]))
         columns = _describe(sites, changes, effects, shown)
         table = {variable.name.removeprefix("substitution_"): x for variable, x in columns.items()}
         yield {"site": table["site"], "branch": names[changes.branches[shown]]} | table

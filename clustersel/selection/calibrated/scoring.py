@@ -42,12 +42,13 @@ def load_svm(family: Family) -> KmerWeights | None:
 
 
 def probe_function(design: Design) -> Floats:
-    """The scores that the user's function gives to a few of the sites."""
+    """What the user's function gives to a few of the sites, and to the variants of one."""
     family = design.families[0]
     members = design.members(family)[: 100 * _PROBES]
     anchors = read_anchors(design, members)
     probes = anchors.take(np.flatnonzero(anchors.lengths)[:_PROBES])
-    return load_scorer(design, family, FUNCTION, members).score(probes)
+    scorer = load_scorer(design, family, FUNCTION, members)
+    return np.append(scorer.score(probes), scorer.effects(probes.take(range(len(probes))[:1])))
 
 
 def note_function(design: Design, scores: Floats) -> Written:

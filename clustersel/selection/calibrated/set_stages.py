@@ -14,12 +14,10 @@ from clustersel.selection.calibrated.histories import Part
 from clustersel.selection.calibrated.judging import MISFIT, samples_of
 from clustersel.selection.calibrated.null_stages import (
     STATUS,
-    STATUSES,
     SUBSTITUTIONS,
-    TESTED,
-    TOO_FEW,
     gather_tests,
 )
+from clustersel.selection.calibrated.scored_branches import STATUSES, TESTED, TOO_FEW
 from clustersel.selection.calibrated.site_test import EFFECT, EVIDENCE, P_LOWER, P_UPPER
 from clustersel.selection.sets.answers import (
     DrivenSites,
@@ -93,10 +91,10 @@ class BranchTests:
         driven = {"upper": DrivenSites(own, GAIN)}
         if not branch.backward:
             driven["lower"] = DrivenSites(own, LOSS)
-        estimates = {
-            "adaptive_share": driven[family.tail].share() if family.tail in driven else Estimate(),
-            "constraint": measure_constraint(self.evidence(source, sites)),
-        }
+        elsewhere, share = own if source == branch else self.evidence(source, sites), Estimate()
+        if family.tail in driven:
+            share = driven[family.tail].share(None if source.backward else elsewhere)
+        estimates = {"adaptive_share": share, "constraint": measure_constraint(elsewhere)}
         row = self.count(sites) | {"mean_z": mean_z(own), "p_upper": np.nan, "p_lower": np.nan}
         row |= {f"p_{tail}": test.p() for tail, test in driven.items()}
         for name, (value, low, high) in estimates.items():

@@ -99,7 +99,7 @@ def compare_with_null(found: Differences, effects: Floats, null: Null, usable: F
     """
     results = np.full((len(usable), EVIDENCE + COLUMNS), np.nan)
     for site in np.flatnonzero(usable):
-        rates, observed = site_events(found, null, site)
+        rates, observed = site_events(found, null, int(site))
         own, row = effects[4 * found.offsets[site] : 4 * found.offsets[site + 1]], results[site]
         row[EFFECT] = 0.0
         for event in observed:
@@ -107,5 +107,7 @@ def compare_with_null(found: Differences, effects: Floats, null: Null, usable: F
         if 0 < len(observed) <= MAX_SUBSTITUTIONS:
             grid = put_on_grid(own, rates, len(observed))
             row[P_UPPER], row[P_LOWER] = tail_chances(grid, rates, observed, null.pairing)
-            weigh_site(grid.chances, grid.lowest, grid.step, grid.cells[observed], row[EVIDENCE:])
+            doublets = null.pairing * len(observed) * (len(observed) - 1) / (len(rates) // 4)
+            cells = grid.cells[observed]
+            weigh_site(grid.chances, grid.lowest, grid.step, cells, doublets, row[EVIDENCE:])
     return results

@@ -53,7 +53,7 @@ def run_calibrated(
         run.step("function", partial(scoring.note_function, design, scores))
         scoring.confirm_function(design, scores)
     learn_scorers(run, design)
-    run.stage("judge", partial(judge_scorer, design, run.provenance()), design.families)
+    run.stage("judge", partial(judge_scorer, design), design.families)
     warn_of_misfits(design)
 
     parts = list_parts(design)
@@ -102,7 +102,10 @@ def _keep_matched(folder: Folder, inputs: Inputs, found: Matched) -> Written:
 def _store_matrices(run: Run, inputs: Inputs, settings: Settings) -> Written:
     """Each family's matrix: its factor's, or the one of --motif-name."""
     path, written = inputs.motif or "", Written()
-    motifs, names = read_motifs(path), list(inputs.factors) or [settings.motif_name]
+    motifs, names = (
+        read_motifs(path),
+        [name or settings.motif_name for name in inputs.peaks_by_factor],
+    )
     for number, name in enumerate(names * (1 + bool(inputs.sister_peaks))):
         odds = pick_matrix(motifs, name, path).odds
         written += family_stores(run.folder, inputs, number).work.put({FamilyWork.ODDS: odds})

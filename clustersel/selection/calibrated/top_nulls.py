@@ -6,7 +6,7 @@ from clustersel.jit import Floats
 from clustersel.selection.calibrated.convolution import null_halves, put_on_grid
 from clustersel.selection.calibrated.design import Design
 from clustersel.selection.calibrated.histories import Part, read_histories
-from clustersel.selection.calibrated.null_stages import prepare_trials
+from clustersel.selection.calibrated.scored_branches import score_branches
 from clustersel.selection.calibrated.site_test import site_events
 from clustersel.store.arrays import Written
 from clustersel.store.layouts import Branches, SelectionWork
@@ -34,10 +34,12 @@ def store_top_nulls(design: Design, parts: list[Part]) -> Written:
 def _histogram(design: Design, part: Part, site: int) -> tuple[Floats, Floats]:
     """The chances and the edges, over the sums that the null gives with any real chance."""
     histories = read_histories(design, part).only(site)
-    trial = next(trial for trial in prepare_trials(design, part, histories) if trial.row == 0)
-    rates, observed = site_events(trial.found, trial.null, 0)
-    grid = put_on_grid(trial.effects, rates, len(observed))
-    chances = np.convolve(*null_halves(grid, rates, len(observed), trial.null.pairing))
+    scored = next(
+        scored for scored in score_branches(design, part.family, histories) if scored.row == 0
+    )
+    rates, observed = site_events(scored.found, scored.null, 0)
+    grid = put_on_grid(scored.effects, rates, len(observed))
+    chances = np.convolve(*null_halves(grid, rates, len(observed), scored.null.pairing))
     first, last = np.flatnonzero(chances >= 1e-7 * chances.max())[[0, -1]]
     cells = first - 0.5 + (1 + (last - first) // _BINS) * np.arange(_BINS + 1)
     binned = np.histogram(np.arange(len(chances)), cells, weights=chances)[0]

@@ -43,50 +43,80 @@ class SiteEvidence:
 
 class DrivenSites:
     """The sites of a set as a mixture of driven ones, in which selection fixed changes of one
-    sign, and others.
+    sign, and others that are neutral, hastened, or spared changes of the other sign.
 
-    The estimate, its lower end and P take the others as neutral, but for a lack of changes of the
-    other sign. They count only what exceeds neutral evolution, so they are lower bounds. The upper
-    end lets the others be constrained too, since their missing changes could hide driven ones.
+    It counts only what exceeds neutral evolution, so its share is a lower bound.
     """
 
     def __init__(self, sites: SiteEvidence, sign: int):
+        self._sites, self._sign = sites, sign
         rows, weights, total = sites.changed()
-        driven, opposed = (columns.DRIVEN + s * columns.MOST_DRIVERS for s in (sign, 1 - sign))
+        driven = columns.DRIVEN + sign * columns.MOST_DRIVERS
         able = ~np.isnan(rows[:, driven])
+        own = rows[able, driven : driven + columns.MOST_DRIVERS]
+        others = rows[able][:, [columns.HASTENED + sign, columns.SPARED + 1 - sign]]
+        ratios = np.ascontiguousarray(np.column_stack([own, np.ones(len(own)), others]))
+        self._mixture = ratios, weights[able], columns.MOST_DRIVERS
+        self._best = fit_mixture(*self._mixture, FREE)
+        self._able_share, self._any = weights[able].sum() / max(total, 1), len(rows) > 0
         # A substitution that is put on the wrong branch is reversed, so a loss looks like a gain.
         reversed_hits = np.minimum(sites.misplaced * rows[:, columns.HITS + 1 - sign], 1)
-        self._weights, self._any = weights[able], len(rows) > 0
-        self._able_share = self._weights.sum() / max(total, 1)
-        self._allowance = float(np.sum(weights * reversed_hits) / max(self._weights.sum(), 1))
-
-        rows = np.nan_to_num(rows[able], nan=1.0)
-        own = rows[:, driven : driven + columns.MOST_DRIVERS]
-        self._plain = np.column_stack([own, np.ones(len(own)), rows[:, columns.SPARED + 1 - sign]])
-        hiding = rows[:, [columns.CONSTRAINED, columns.CONSTRAINED + 1, opposed]]
-        self._full = np.ascontiguousarray(np.hstack([self._plain, hiding]))
-        self._plain = np.ascontiguousarray(self._plain)
-        self._best = fit_mixture(*self._problem(self._plain), FREE)
+        self._allowance = float(np.sum(weights * reversed_hits) / max(weights[able].sum(), 1))
 
     def p(self) -> float:
         """The one-sided P for there being any driven site."""
         if not self._any:
             return nan
-        z = signed_root(*self._problem(self._plain), self._best, min(self._allowance, 1.0))
+        z = signed_root(*self._mixture, self._best, min(self._allowance, 1.0))
         return max(erfc(z / sqrt(2)) / 2, SMALLEST_P)
 
-    def share(self) -> Estimate:
-        """The share of all the sites, those with no substitution too, that are driven."""
+    def share(self, forward: SiteEvidence | None) -> Estimate:
+        """The share of all the sites, those with no substitution too, that are driven.
+
+        Old sites have fewer strong changes than neutral ones, and driven changes could stand in
+        their place unseen. So the upper end allows for as many as `_unhidden` says.
+        """
         if not self._any:
             return Estimate()
-        plain, full = self._problem(self._plain), self._problem(self._full)
-        found = self._best[0], interval_end(*plain, self._best, 0.0)
-        value, low = (round(max(share - self._allowance, 0.0), 6) for share in found)
-        high = max(interval_end(*full, fit_mixture(*full, FREE), 1.0), value)
-        return Estimate(*(self._able_share * share for share in (value, low, high)))
+        value, low, high = (
+            self._able_share * round(max(share, 0.0), 6)
+            for share in (
+                self._best[0] - self._allowance,
+                interval_end(*self._mixture, self._best, 0.0) - self._allowance,
+                interval_end(*self._mixture, self._best, 1.0),
+            )
+        )
+        return Estimate(value, low, max(high, self._unhidden(forward)))
 
-    def _problem(self, ratios: Floats) -> tuple[Floats, Floats, int]:
-        return ratios, self._weights, columns.MOST_DRIVERS
+    def _unhidden(self, forward: SiteEvidence | None) -> float:
+        """The most sites that can owe a strong change to selection, if chance gave the fewest.
+
+        Old sites show themselves by the changes of the other sign. Those are too few on a
+        `forward` branch if the sites are constrained, and too many on a backward one if they
+        decay. With no forward branch to look at, chance may have given none.
+        """
+        seen, due = _strong_changes(self._sites, self._sign)
+        if forward is None:
+            return seen.high
+        opposed, opposed_due = _strong_changes(forward, 1 - self._sign)
+        left = min(opposed.low / opposed_due, 1.0) if opposed_due else 0.0
+        if forward is not self._sites:
+            opposed, opposed_due = _strong_changes(self._sites, 1 - self._sign)
+            left *= min(opposed_due / opposed.high, 1.0)
+        return min((seen.high - left * due) / max(1 - due, 1e-9), seen.high)
+
+
+def _strong_changes(sites: SiteEvidence, sign: int) -> tuple[Estimate, float]:
+    """The share of the sites with a strong change of one sign, with Wilson's interval; and the
+    share that neutral evolution would give."""
+    rows, weights, total = sites.changed()
+    seen, due = (
+        float(np.sum(weights * rows[:, column + sign])) / max(total, 1)
+        for column in (columns.STRONG, columns.STRONG_CHANCE)
+    )
+    pull = Z_95**2 / max(total, 1)
+    middle, margin = seen + pull / 2, sqrt(pull * max(seen * (1 - seen), 0) + pull**2 / 4)
+    return Estimate(seen, (middle - margin) / (1 + pull), (middle + margin) / (1 + pull)), due
 
 
 def measure_constraint(sites: SiteEvidence) -> Estimate:

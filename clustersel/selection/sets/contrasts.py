@@ -54,7 +54,7 @@ def _difference(first: Row, second: Row, quantity: str) -> Row:
     sets as independent, so it is conservative for two samples that share sites.
     """
     (a, a_low, a_high), (b, b_low, b_high) = (
-        (row[quantity + end] for end in ("", "_low", "_high")) for row in (first, second)
+        [row[quantity + end] for end in ("", "_low", "_high")] for row in (first, second)
     )
     down, up = hypot(a - a_low, b_high - b), hypot(a_high - a, b - b_low)
     z = Z_95 * abs(a - b) / max(down if a > b else up, 1e-12)

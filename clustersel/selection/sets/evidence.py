@@ -6,8 +6,11 @@ likelier the site's own are under it than under neutrality.
 
 - Driven, by k substitutions: k of them (or all, if there are fewer) were chosen in proportion to
   their rate times x², among the gains or else among the losses. The others were neutral.
+- Hastened: the site is neutral, but changes of one sign with a large x² arise RATE_ERROR more often
+  than the rates say, and a doublet may bring two at once.
 - Spared: substitutions of one sign were thinned by 1 ÷ (1 + (x ÷ 0.1)²).
-- Constrained: both signs were thinned so, or more mildly, with 0.3 in place of 0.1.
+
+It also says whether the site has a strong change of each sign, which is one with |x| ≥ 0.3.
 """
 
 import numpy as np
@@ -19,22 +22,30 @@ MOST_DRIVERS = 3
 
 # The columns of the evidence. Those that have one for each sign hold the gains' first.
 DRIVEN = 0  # for each sign, a ratio for each k; NaN if the site could have no change of that sign
-SPARED = DRIVEN + 2 * MOST_DRIVERS  # for each sign
-CONSTRAINED = SPARED + 2  # strongly, and mildly
-HITS = CONSTRAINED + 2  # for each sign: the substitutions that chance puts where x² is large
+HASTENED = DRIVEN + 2 * MOST_DRIVERS  # for each sign
+SPARED = HASTENED + 2  # for each sign
+STRONG = SPARED + 2  # for each sign: 1 if the site has a strong change, and else 0
+STRONG_CHANCE = STRONG + 2  # for each sign: the chance that it would have one if neutral
+HITS = STRONG_CHANCE + 2  # for each sign: the substitutions that chance puts where x² is large
 SQUARES = HITS + 2  # the observed sum of squared effects, its expectation, and its variance
 Z = SQUARES + 3  # the summed effects, less their expectation, over their standard deviation
 COLUMNS = Z + 1
 
-_STRONG, _MILD = 0.1, 0.3
+RATE_ERROR = 0.3
+"""Trinucleotide rates miss that a rare word is often a recent one. In the peaks of 16 decoys on
+chromosome 22, large gains were 15% more frequent than those rates predict. This is twice that."""
+
+_HALF_SPARED, _STRONG = 0.1, 0.3
 
 
 @kernel
-def weigh_site(chances: Floats, lowest: int, step: float, observed: Ints, out: Floats) -> None:
+def weigh_site(
+    chances: Floats, lowest: int, step: float, observed: Ints, doublets: float, out: Floats
+) -> None:
     """Fill `out` with the evidence of a site whose substitutions fell in the cells `observed`.
 
     Cell c has the effect (lowest + c) · step, and a neutral substitution falls there with
-    `chances[c]`.
+    `chances[c]`. `doublets` is how many of those the null expects in the site.
     """
     n, reach = len(observed), max(-lowest, len(chances) - 2 + lowest, 1)
     x = (np.arange(len(chances)) + lowest) / reach
@@ -44,13 +55,18 @@ def weigh_site(chances: Floats, lowest: int, step: float, observed: Ints, out: F
             weights[cell] = x[cell] ** 2 * ((x[cell] > 0) == (sign == GAIN))
         mean, spread = _moments(weights, chances)
         _driven_ratios(weights, mean, observed, out[DRIVEN + sign * MOST_DRIVERS :])
-        out[HITS + sign] = n * mean**2 / (spread + mean**2) if mean > 0 else 0.0
-        out[SPARED + sign] = _thinned_ratio(weights, _STRONG, chances, observed)
-    squares = x * x
-    out[CONSTRAINED] = _thinned_ratio(squares, _STRONG, chances, observed)
-    out[CONSTRAINED + 1] = _thinned_ratio(squares, _MILD, chances, observed)
+        hit_chance = mean**2 / (spread + mean**2) if mean > 0 else 0.0
+        out[HITS + sign], out[HASTENED + sign] = n * hit_chance, 1.0
+        if mean > 0:
+            twice = out[DRIVEN + sign * MOST_DRIVERS + 1]
+            out[HASTENED + sign] += min(doublets * hit_chance, 0.5) * (twice - 1)
+            for cell in observed:
+                out[HASTENED + sign] *= 1 + RATE_ERROR * hit_chance * (weights[cell] / mean - 1)
+        out[SPARED + sign] = _thinned_ratio(weights, _HALF_SPARED, chances, observed)
+        out[STRONG + sign] = weights[observed].max() >= _STRONG**2
+        out[STRONG_CHANCE + sign] = 1 - (1 - min(chances[weights >= _STRONG**2].sum(), 1.0)) ** n
 
-    total = total_square = 0.0
+    squares, total, total_square = x * x, 0.0, 0.0
     for cell in observed:
         total, total_square = total + x[cell], total_square + squares[cell]
     unit, (mean, spread) = (reach * step) ** 2, _moments(squares, chances)

@@ -7,7 +7,7 @@ proportions w is Σ weight · log(ratios · w), which is concave, so it has one 
 
 import numpy as np
 
-from clustersel.jit import Floats, kernel, lean_kernel
+from clustersel.jit import Floats, Ints, kernel, lean_kernel
 
 FREE = -1.0  # in place of a share, to leave it to the data
 Z_95 = 1.959964
@@ -107,7 +107,7 @@ def _differentiate(
 
 
 @kernel
-def _newton_step(curvature: Floats, slope: Floats, groups: Floats) -> Floats:
+def _newton_step(curvature: Floats, slope: Floats, groups: Ints) -> Floats:
     """The move to the top of the quadratic that leaves the total of each group as it is."""
     size = len(slope)
     rows = size + 1 + groups.max()

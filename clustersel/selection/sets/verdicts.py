@@ -36,8 +36,8 @@ def describe_scorer(row: Mapping[str, Any]) -> str:
     )
     if not isnan(row["svm_roc_area"]):
         text += (
-            f" On held-out sites, the learned gkm-SVM had {row['svm_roc_area']:.3f} and the learned "
-            f"matrix, {row['consensus']}, had {row['matrix_roc_area']:.3f}."
+            f" On held-out sites, the learned gkm-SVM had {row['svm_roc_area']:.3f} and the "
+            f"learned matrix, {row['consensus']}, had {row['matrix_roc_area']:.3f}."
         )
     if not isnan(row["similarity"]):
         known = row["known_motif"] or "no known motif"

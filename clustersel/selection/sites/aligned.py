@@ -67,7 +67,8 @@ def locate_sites(alignment: StoredAlignment, lengths: Ints) -> Ints:
 def read_species(alignment: StoredAlignment, species: str, lengths: Ints) -> Bytes:
     """One species' states at all the sites, which have these lengths, end to end."""
     row = alignment.read_species(alignment.tree.species.index(species), 0, alignment.positions)
-    return np.minimum(gather_runs(row, locate_sites(alignment, lengths), lengths) & STATE, UNKNOWN)
+    bases = gather_runs(row, locate_sites(alignment, lengths), lengths)
+    return np.asarray(np.minimum(bases & STATE, UNKNOWN))
 
 
 def confirm_genome(sites: Sequences, aligned: Bytes, inputs: Inputs) -> Flags:

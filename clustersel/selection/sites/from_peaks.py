@@ -3,12 +3,13 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from clustersel.alignment.targets import save_loci
 from clustersel.errors import InputError, examples, quote
 from clustersel.formats.bed import read_bed
 from clustersel.formats.genome import read_chromosomes
@@ -23,7 +24,7 @@ from clustersel.sequence.intervals import chrom_key
 from clustersel.sequence.loci import Loci, Texts
 from clustersel.sequence.sequences import Sequences
 from clustersel.store.arrays import Variable, Written
-from clustersel.store.layouts import Peaks, Samples, Selection, SelectionWork, Wanted
+from clustersel.store.layouts import Peaks, Samples, Selection, SelectionWork
 from clustersel.store.texts import put_text
 
 log = logging.getLogger("clustersel")
@@ -55,7 +56,7 @@ def read_peaks(
     beside the lost ones, but are not listed, since the focal species' own peaks stand for them.
     """
     samples = peaks.read_samples(list(inputs.peaks_by_factor.values()))
-    sites, columns, facts = samples.sites, _describe_samples(samples), {}
+    sites, columns, facts = samples.sites, _describe_samples(samples), dict[str, Any]()
     listed = len(sites)
     if inputs.sister_peaks:
         others, facts = _other_species(inputs, genome)
@@ -86,13 +87,12 @@ def read_peaks(
         positives = sequences.take(np.flatnonzero((family == factor) & (problems == "")))
         written += keep(matcher.finish(factor, positives, with_negatives))
 
-    place = peaks.unique_names(sites.names.tolist()), sites.chroms, sites.starts, sites.ends
-    every = dict(zip(Wanted.ALL, (*place, sites.minus), strict=True))
-    written += folder.peaks.put(
-        every | {SelectionWork.PROBLEM: problems, SelectionWork.FAMILY: family}
-    )
-    variables = Selection.SITE, Selection.CHROM, Selection.START, Selection.END
-    columns |= {variable: x[:listed] for variable, x in zip(variables, place, strict=True)}
+    sites = replace(sites, names=np.array(peaks.unique_names(sites.names.tolist()), object))
+    written += save_loci(folder.peaks, sites)
+    written += folder.peaks.put({SelectionWork.PROBLEM: problems, SelectionWork.FAMILY: family})
+    shown = sites[np.arange(listed)]
+    columns |= {Selection.SITE: shown.names, Selection.CHROM: shown.chroms}
+    columns |= {Selection.START: shown.starts, Selection.END: shown.ends}
     return written + folder.results.put(columns) + folder.work.note("peaks", facts)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from clustersel.errors import InputError
 from clustersel.formats.chain import Side, read_chains
@@ -20,6 +19,8 @@ def lift(peaks: Loci, path: Path, sizes: Mapping[str, int]) -> tuple[Loci, int]:
 
     The chains may run either way. The focal side is the one with the focal genome's `sizes`.
     """
+    import pandas as pd  # slow to load, and most runs lift nothing
+
     chains = list(read_chains(path))
 
     def is_focal(side: Side) -> bool:
