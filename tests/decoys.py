@@ -66,7 +66,7 @@ class Genomes:
 
     def write(self, folder, decoy, count=2000, planted=0, worse=10):
         """Write peaks.bed, peaks.maf and decoy.meme. Planted peaks are named planted0 and so on."""
-        rng, odds = np.random.default_rng(decoy.seed), motif_odds(decoy.counts)
+        rng, odds = np.random.default_rng(decoy.seed), motif_odds(decoy.counts, 0.0025)
         bed, maf = [], []
         for i, (start, match, minus) in enumerate(self._call_peaks(decoy, count, rng)):
             rows = self.bases[:, start : start + LENGTH].copy()
@@ -101,7 +101,7 @@ class Genomes:
         """The start, the match and the strand of the best peaks that do not overlap, shuffled."""
         focal = np.minimum(self.bases[self.focal] & STATE, UNKNOWN)
         edges = np.append(self.offsets, len(focal))
-        both = window_odds(focal, edges, Matrix(motif_odds(decoy.counts)).strands)
+        both = window_odds(focal, edges, Matrix(motif_odds(decoy.counts, 0.0025)).strands)
         best = both.max(axis=0)
         best *= np.repeat(rng.random(len(best) // 2000 + 1) < decoy.open_share, 2000)[: len(best)]
         matches = np.flatnonzero(best > 1)

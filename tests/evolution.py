@@ -16,7 +16,7 @@ CONSENSUS = encode("TGCAATCAGT")
 COUNTS = np.where(
     CONSENSUS[:, None] == np.arange(4), 1, np.random.default_rng(0).uniform(0.01, 0.15, (10, 4))
 )
-SCORES = np.log(motif_odds(COUNTS))
+SCORES = np.log(motif_odds(COUNTS, 0.0025))
 SCORES -= SCORES.max(axis=1, keepdims=True)  # so the consensus has the affinity 0
 LENGTH, PLACE = 200, slice(95, 105)
 MUTATION = np.array([0, 1, 4, 1]) / 6  # by the XOR of the two bases

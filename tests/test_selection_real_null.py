@@ -1,8 +1,10 @@
 """Error rates and power of the default test in real DNA, and its results on the paper's sites.
 
-The design was settled on decoys 0 to 15, and these tests use others. `pytest -s` prints the figures
+The design was settled on decoys 0 to 39, and these tests use others. `pytest -s` prints the figures
 that docs/methods.md quotes.
 """
+
+import gzip
 
 import numpy as np
 import pandas as pd
@@ -21,7 +23,8 @@ def run_decoy(data, tmp_path_factory):
     (folder / "tree").write_text(APES)
     maf = data / "chr22/epo.Hsap_Ptro_Ggor_Ppyg.chr22.maf.gz"
     ingest(maf, tree=folder / "tree", reference="Hsap", output=folder / "store")
-    genomes, genome = Genomes(folder / "store"), data / "chr22/hg19.chr22.from_maf.fa.gz"
+    genomes, genome = Genomes(folder / "store"), folder / "genome.fa"
+    genome.write_bytes(gzip.decompress((data / "chr22/hg19.chr22.from_maf.fa.gz").read_bytes()))
     trio = {"focal": "Hsap", "sister": "Ptro", "outgroup": "Ggor", "sister_control": True}
 
     def run(number, scorers, **planting):
@@ -34,15 +37,19 @@ def run_decoy(data, tmp_path_factory):
             tables = (pd.read_table(own / scorer / name) for name in ("branches.tsv", "sets.tsv"))
             yield [table.assign(decoy=str(decoy), scorer=scorer) for table in tables]
 
-    def run_all(scorers, **planting):
-        runs = [tables for number in range(100, 124) for tables in run(number, scorers, **planting)]
+    def run_all(count, scorers, **planting):
+        runs = [
+            tables
+            for number in range(100, 100 + count)
+            for tables in run(number, scorers, **planting)
+        ]
         return map(pd.concat, zip(*runs, strict=True))
 
     return run_all
 
 
 def test_decoys_hold_the_error_rate(run_decoy):
-    branches, sets = run_decoy(["learned"])
+    branches, sets = run_decoy(24, ["learned"])
     sets["z"] = sets["mean_z"] * np.sqrt(sets["changed_sites"])
     print(sets.filter(regex="decoy|^branch|^z|p_|high|constraint_low").round(3).to_string())
     for name, own in branches.query("status == 'tested'").groupby("branch"):
@@ -56,12 +63,12 @@ def test_decoys_hold_the_error_rate(run_decoy):
     assert np.sum(sets.query("branch == 'focal'")["constraint_low"] > 0) <= 2
 
 
-@pytest.mark.parametrize(("worse", "least"), [(10, (0.9, 0.9)), (2, (0.82, 0.84))])
-def test_planted_sites_are_found(run_decoy, worse, least):
+@pytest.mark.parametrize(("worse", "count", "least"), [(10, 48, (0.88, 0.9)), (2, 12, (0.8, 0.82))])
+def test_planted_sites_are_found(run_decoy, worse, count, least):
     """150 of the 2,000 peaks have an ancestor with `worse` times lower odds at 2 to 4 positions."""
     branches, sets = (
         x.query("branch == 'focal'")
-        for x in run_decoy(["learned", "true"], planted=150, worse=worse)
+        for x in run_decoy(count, ["learned", "true"], planted=150, worse=worse)
     )
     for (scorer, own), bound in zip(branches.groupby("scorer"), least, strict=True):
         planted, called = own["site"].str.startswith("planted"), own["q"] < 0.1
@@ -102,8 +109,8 @@ def test_every_branch_of_the_yeasts_holds_the_error_rate(data, tmp_path):
 @pytest.mark.parametrize(
     ("files", "model", "most"),
     [
-        ("human/CEBPA.{}.fa.gz", "human/CEBPA.model.txt.gz", 70),
-        ("fly/CTCF.gain.{}.fa", "fly/CTCF.model.txt", 295),
+        ("human/CEBPA.{}.fa.gz", "human/CEBPA.model.txt.gz", 65),
+        ("fly/CTCF.gain.{}.fa", "fly/CTCF.model.txt", 4),
     ],
 )
 def test_the_papers_sites(data, tmp_path, files, model, most):

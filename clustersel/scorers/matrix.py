@@ -16,11 +16,13 @@ from clustersel.sequence.sequences import Sequences
 _TINY = 1e-300  # the summed odds of a sequence that has no whole window
 
 
-def motif_odds(motif: Floats | str) -> Floats:
+def motif_odds(motif: Floats | str, pseudocount: float = 0.01) -> Floats:
     """The odds of each base at each position against a uniform background, from a matrix of
-    counts or from IUPAC letters. Each column gets 1% of pseudocounts."""
+    counts or from IUPAC letters. `pseudocount` is added to each base's share."""
     counts = 1.0 - Pattern.of_iupac("", motif).costs if isinstance(motif, str) else motif
-    return np.ascontiguousarray((counts / counts.sum(axis=1, keepdims=True) + 0.0025) / 0.2525)
+    return np.ascontiguousarray(
+        (counts / counts.sum(axis=1, keepdims=True) + pseudocount) / (0.25 + pseudocount)
+    )
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ def check_known_motifs(
     """
     k, rng = kmer_length(len(ranks)), np.random.default_rng(seed)
     order = np.argsort(ranks)[np.sum(ranks < 0) :]
-    odds = {name: np.log2(motif_odds(motif)) for name, motif in motifs.items()}
+    odds = {name: np.log2(motif_odds(motif, 0.0025)) for name, motif in motifs.items()}
 
     columns, edges = np.concatenate(list(odds.values())), offsets_of(list(map(len, odds.values())))
     owners = np.repeat(np.arange(len(odds)), np.diff(edges))
