@@ -17,8 +17,9 @@ def test_a_tutorial_runs(trio, write, tmp_path, page):
     write("primates.maf", rows.replace("s man.", "s human.").replace("s ape.", "s gorilla."))
     write("genome.fa", (trio.folder / "man.fa").read_text())
     shares = {"liver": trio.peaks[:120], "brain": trio.peaks[60:], "chimp": trio.peaks[40:]}
-    for name, peaks in (shares | {"gorilla": trio.peaks[50:]}).items():
+    for name, peaks in (shares | {"gorilla": trio.peaks[50:], "kidney": trio.peaks[::2]}).items():
         write(f"{name}.bed", ("chr{}\t{}\t{}\n".format(*peak) for peak in peaks))
+    write("primates.nwk", "((human:1,chimp:1):1,gorilla:2);")
     write("genes.bed", "chr1\t500\t900\tgene\t0\t+\n")
     records = (f"1\t{at}\t.\tA\tG\t.\tPASS\tAF=0.2\n" for at in range(1, 30_000, 70))
     write("variants.vcf", ["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n", *records])

@@ -12,6 +12,7 @@ from twins.gkm import all_kmers
 from clustersel import InputError, genes, run_retention, run_selection, validate
 from clustersel.formats.gene_tables import read_expression, read_gene_sets
 from clustersel.formats.vcf import read_snps
+from clustersel.scorers.matrix import motif_odds
 from clustersel.sequence.bases import encode
 from clustersel.sequence.loci import Loci
 from clustersel.sequence.patterns import Pattern
@@ -29,7 +30,7 @@ def assert_holds(p_values):
 def test_known_motif_matches_equal_a_direct_search(width):
     rng = np.random.default_rng(width)
     counts = np.eye(4)[rng.integers(4, size=width)] + rng.dirichlet([0.1] * 4, width) / 3
-    odds = 1.3 * known_motifs._log_odds(counts)
+    odds = 1.3 * np.log2(motif_odds(counts, 0.0025))
     expected = []
     for matrix in (odds, odds[::-1, ::-1]):
         padded = np.pad(matrix, [(2, 2), (0, 0)])
@@ -324,7 +325,9 @@ def test_chr22_against_its_vcf_and_genes(data, write, tmp_path):
         snps.between(s.start, s.end - 1).sum() for s in sites.itertuples()
     )
     assert len(tables["polymorphisms"]) == 4
-    assert tables["tissues"]["sites"].tolist()[:3] == [383, 399, 475]
+    holders = pd.read_table(run / "sites.tsv").query("status == 'tested'")["samples"]
+    counts = [holders.str.contains(name).sum() for name in ("Gm12878", "Hela", "K562")]
+    assert tables["tissues"]["sites"].tolist()[:3] == counts == [385, 397, 476]
     rates = tables["substitution_types"].set_index(["cpg", "ancestral", "derived"])["rate"]
     assert rates["CpG", "C", "T"] > 3 * rates["other", "C", "T"] > 3 * rates["other", "C", "A"]
     assert tables["expression_variance"]["other_sites"][0] > 500

@@ -90,7 +90,8 @@ def _add_tests(contents: Contents, test: FinishedTest, tested: pd.DataFrame) -> 
     contents.plot(
         "distributions",
         distributions(tested, statistic),
-        "The change in predicted affinity, and its P-value, by class of site.",
+        "The change in predicted affinity, and its P-value, by class of site. A site whose "
+        "substitutions all miss the motif has a P near 1.",
     )
     if nulls := test.top_nulls():
         contents.plot(

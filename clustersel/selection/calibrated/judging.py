@@ -30,6 +30,10 @@ log = logging.getLogger("clustersel")
 
 FITS, MISFIT, NOT_JUDGED = "fits", "does_not_fit", "not_judged"
 
+MATRIX_LEAD = 0.02
+"""By this much ROC area, about the error of one, the learned matrix must beat the SVM to be used.
+Where both tell the peaks equally well, the SVM sees more: a site's second, weaker match as well."""
+
 Row = dict[str, Any]  # of scorers.tsv
 
 
@@ -52,7 +56,7 @@ def judge_scorer(design: Design, family: Family) -> Written:
     if stores.judged.has(Examples.LABEL):
         scores = _score_examples(design, family)
         areas = [_areas(family, scores, held) for held in (None, *samples.values())]
-        best = int(np.argmax(areas[0]))
+        best = int(areas[0][-1] > areas[0][0] + MATRIX_LEAD)
         written += stores.judged.put({FamilyWork.SCORES: scores[:, best, None]})
         for row, own in zip(rows, areas, strict=True):
             row["roc_area"] = own[best]

@@ -104,7 +104,7 @@ def _describe_constraint(row: Mapping[str, Any]) -> str:
     if high < 0:
         return f"Their affinity changed more than by chance{where}, so constraint is {figures}."
     if low <= 0:
-        return f"They show no sign of constraint{where}: it is {figures}, on a scale from 0 to 1."
+        return f"They show no sign of constraint{where}: it is {figures}, where 1 is complete."
     if row["direction"] == "backward" and not borrowed:
         return (
             f"Their affinity changed less than by chance, by a share of {figures}. That is an "
