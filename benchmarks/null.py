@@ -1,4 +1,4 @@
-"""The selection test on one core, against a plain Python loop that mutates and rescores."""
+"""The published test on one core, against a plain Python loop that mutates and rescores."""
 
 import random
 import time
@@ -94,7 +94,3 @@ if __name__ == "__main__":
         ratios = (plain * draws / seconds for seconds in (published, cost.seconds))
         print("  the null is {:,.0f} times the plain loop; the process {:,.0f}".format(*ratios))
         print(f"  and {compiled * draws / published:.1f} times the plain numba loop")
-        if copies == 1:
-            clustersel(*test, "--no-progress", output=run)
-            ratio = task_seconds(run, "test") / published
-            print(f"  the calibrated null takes {ratio:.1f} times as long")

@@ -118,8 +118,8 @@ def test_a_scorer_is_learned_and_named_and_its_model_can_be_given_back(
     known = write("db.meme", format_meme({"other": motif_odds("CCACCAGGGG"), "truth": TRUTH.odds}))
     run_selection(**arguments, motif_db=known, output=tmp_path / "learned")
     (scorer,) = read(tmp_path / "learned", "scorers").itertuples()
-    assert (scorer.kind, scorer.status, scorer.known_motif) == ("matrix", "fits", "truth")
-    assert scorer.roc_area == scorer.matrix_roc_area > scorer.svm_roc_area > 0.8
+    assert (scorer.kind, scorer.status, scorer.known_motif) == ("kmer_weights", "fits", "truth")
+    assert scorer.roc_area == scorer.svm_roc_area > scorer.matrix_roc_area - 0.02 > 0.9
     learned = read(tmp_path / "learned", "sites")
     assert np.sum(learned["q"][:30] < 0.05) >= 20
 
@@ -455,8 +455,44 @@ def test_cebpa_among_ctcfs_samples_gets_no_p_from_ctcfs_motif(data, tmp_path):
         output=tmp_path,
     )
     scorers, sites = read(tmp_path, "scorers"), read(tmp_path, "sites")
-    print(scorers.to_string())
-    assert "CTCF" in scorers["known_motif"][0]
+    assert ("CTCF" in scorers["known_motif"][0], scorers["kind"][0]) == (True, "matrix")
     assert scorers["status"].tolist() == ["fits"] * 4 + ["does_not_fit"]
     assert scorers["roc_area"][1:4].min() > 0.8
     assert sites["p"][sites["samples"] == "CEBPA.liver.chr22.lifted"].isna().all()
+
+
+@pytest.mark.parametrize("scorer", ["motif", "weights", "function"])
+@pytest.mark.parametrize("regular", [0, 1, 160])
+def test_every_peak_gets_a_status_whatever_the_scorer(
+    trio, simulated, write, tmp_path, scorer, regular
+):
+    genome = f">chr1\n{'N' * 200}{trio.genome('man', '1')[200:]}\n>chr2\n{trio.genome('man', '2')}"
+    peaks = {
+        "chr1 100 3000": "tested",
+        "chr1 0 150": "unknown_bases",
+        "chr1 700 700": "too_short",
+        "chr1 39000 41000": "off_chromosome",
+        "chr7 1000 1400": "unknown_chromosome",
+        "chr3 10 100": "unaligned",
+    }
+    lines = [*peaks, *("chr{} {} {}".format(*peak) for peak in trio.peaks[:regular])]
+    scorers = {
+        "motif": {"motif": write("m.txt", "TGACGCAA\n"), "regimes": True},
+        "weights": {"weights": simulated / "weights.tsv"},
+        "function": {"scorer": lambda texts: [text.count("GACG") for text in texts]},
+    }
+    others = dict.fromkeys(["sister_peaks", "outgroup_peaks"], write("o.bed", "chr1 100 300\n"))
+    options = {
+        "peaks": write("p.bed", "\n".join(lines)),
+        "genome": write("g.fa", genome + "\n>chr3\n" + "ACGGT" * 40),
+    }
+    found = run_selection(
+        **trio.options(**options),
+        **others,
+        **scorers[scorer],
+        min_roc_area=0,
+        output=tmp_path / "run",
+    )
+    assert found["status"].values[:6].tolist() == list(peaks.values())
+    assert np.array_equal(found["p"].notnull(), found["status"] == "tested")
+    assert (tmp_path / "run/report.html").is_file()

@@ -123,6 +123,7 @@ def _selection(results: Store, facts: Facts, folder: Path) -> Iterator[str]:
         )
         counts = ", ".join(f"{name} {n:,}" for name, n in zip(names, found, strict=True) if n)
         yield f"Sites with q < 0.05 on the {len(names)} branches: {counts or 'none'}."
+        yield "Each branch has its own q, so chance alone gives a call on up to 1 branch in 20."
         yield f"Each branch's answers are in {folder / 'sets.tsv'}."
     yield f"Every site is in {folder / 'sites.tsv'}."
 

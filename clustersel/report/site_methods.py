@@ -13,8 +13,8 @@ CITATIONS = [
 ]
 
 _SCORERS = {
-    "learned": "the better, on held-out sites, of a gapped k-mer SVM (Lee 2016) and a position "
-    "weight matrix, both learned from the sites",
+    "learned": "a gapped k-mer SVM (Lee 2016) or, if that did clearly better on held-out sites, a "
+    "position weight matrix, both learned from the sites",
     "matrix": "a position weight matrix, as the log of its summed odds",
     "kmer_weights": "a given table of k-mer weights",
     "effects": "a given table of single-base effects",
