@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/clustersel demo -o clustersel-demo
 
 test: lint
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -6,11 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from clustersel.engine.hold import hold
+from clustersel.engine.opening import explaining_disk_errors
 from clustersel.engine.publish import publish
 from clustersel.engine.record import Record
+from clustersel.engine.warnings import keeping_warnings, read_warnings
 from clustersel.errors import InputError, require_choice
 from clustersel.formats.files import PathLike, from_arguments
 from clustersel.formats.table import format_frame
+from clustersel.store.provenance import fingerprint
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,36 +69,51 @@ def validate(
 
     evidence, folder = from_arguments(Evidence, given), Path(run)
     opened = _open(folder)
-    with hold(folder):
+    with explaining_disk_errors(folder), hold(folder), keeping_warnings(folder):
         if isinstance(opened, FinishedScan):
             tables = check_motifs(opened, evidence)
         else:
             tables = check_sites(opened, evidence)
         for name, table in tables.items():
             publish(folder, f"validation/{name}.tsv", format_frame(table))
+        publish(
+            folder,
+            "validation/evidence.tsv",
+            format_frame(_list_evidence(folder, evidence.files())),
+        )
     write_report(folder)
     return tables
 
 
 def write_report(run: PathLike, *, figures: Literal["svg", "pdf"] | None = None) -> Path:
-    """Write report.html, and a selection run's sites.bed. `figures` writes each to figures/."""
+    """Write report.html. With `figures`, each figure is written to figures/ too."""
     from clustersel.report.page import render_page, save_figure
 
     require_choice("--figures", figures or "svg", ["svg", "pdf"])
     folder = Path(run)
     contents = _contents(folder)
-    with hold(folder):
-        for name, parts in contents.files.items():
-            publish(folder, name, parts)
+    with explaining_disk_errors(folder), hold(folder):
         for name, (figure, _) in contents.figures.items() if figures else ():
             save_figure(figure, image := io.BytesIO(), str(figures))
             publish(folder, f"figures/{name}.{figures}", [image.getvalue()])
-        return publish(folder, "report.html", [render_page(contents)])
+        return publish(folder, "report.html", [render_page(contents, read_warnings(folder))])
 
 
 def figures(run: PathLike) -> dict[str, "Figure"]:
     """The report's figures by name, as Matplotlib figures to restyle or save."""
     return {name: figure for name, (figure, _) in _contents(Path(run)).figures.items()}
+
+
+def _list_evidence(folder: Path, files: list[tuple[str, Path]]) -> "pd.DataFrame":
+    """Each option's file and its hash, with those of earlier checks, whose tables remain."""
+    import pandas as pd
+
+    from clustersel.report.page import read_checks
+
+    rows = [{"option": option, **fingerprint(path)} for option, path in files]
+    table = pd.DataFrame(rows, columns=["option", "path", "xxh128"])
+    earlier = read_checks(folder).get("evidence", table)
+    return pd.concat([earlier[~earlier["option"].isin(table["option"])], table])
 
 
 def _open(folder: Path) -> "FinishedScan | FinishedTest":

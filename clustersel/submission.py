@@ -58,6 +58,8 @@ def submit(
             options = ["--workers", str(profile.settings["cores"])]
         if (dashboard := arguments.get("dashboard")) is not None:
             options.append("--dashboard" if dashboard else "--no-dashboard")
+        if not arguments.get("report", True):
+            options.append("--no-report")
         (folder / JOBS).mkdir(exist_ok=True)
         (folder / _ORDER).write_text(json.dumps({"cluster": name, "options": options}))
         return submit_driver(folder, profile)

@@ -21,7 +21,8 @@ def test_a_tutorial_runs(trio, write, tmp_path, page):
         write(f"{name}.bed", ("chr{}\t{}\t{}\n".format(*peak) for peak in peaks))
     write("primates.nwk", "((human:1,chimp:1):1,gorilla:2);")
     write("genes.bed", "chr1\t500\t900\tgene\t0\t+\n")
-    records = (f"1\t{at}\t.\tA\tG\t.\tPASS\tAF=0.2\n" for at in range(1, 30_000, 70))
+    alleles = {at: trio.genome("man", "1")[at - 1] for at in range(1, 30_000, 70)}
+    records = (f"1\t{at}\t.\t{x}\t{'GA'[x == 'G']}\t.\tPASS\tAF=0.2\n" for at, x in alleles.items())
     write("variants.vcf", ["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n", *records])
 
     script = "".join(re.findall(r"(?s)```sh\n(.*?)```", (DOCS / page).read_text()))

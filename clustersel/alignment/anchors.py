@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from clustersel.alignment.projection import choose_rows, count_letters
 from clustersel.alignment.species import UNUSED, Identities, Roster, identify_rows, opens_with_genes
 from clustersel.formats.blocks import Batch
+from clustersel.formats.maf import read_maf
 from clustersel.jit import Ints
 from clustersel.sequence.intervals import MAX_POSITION
 
@@ -56,6 +58,15 @@ def anchor_blocks(batches: Iterable[Batch], roster: Roster) -> Iterator[Anchored
             identities,
             (int(np.sum(~usable)), len(copies)),
         )
+
+
+def first_chromosome(path: Path, roster: Roster) -> str:
+    """The reference's chromosome in the first block of a MAF file that has one, or else ""."""
+    for blocks in anchor_blocks(read_maf(path), roster):
+        ends = blocks.batch.rows["source_end"][blocks.anchors]
+        for name in blocks.batch.words(blocks.identities.chrom_starts[blocks.anchors], ends)[:1]:
+            return name
+    return ""
 
 
 def _check_anchors(batch: Batch, anchors: Ints, chrom_starts: Ints, n_species: int) -> None:

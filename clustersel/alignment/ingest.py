@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from clustersel.alignment.anchors import LEFT_OUT
+from clustersel.alignment.anchors import LEFT_OUT, first_chromosome
 from clustersel.alignment.pairwise import Pair
 from clustersel.alignment.pieces import Source, parse_file
 from clustersel.alignment.regions import count_uncovered, lay_out
@@ -22,12 +22,14 @@ from clustersel.engine.execution import Execution
 from clustersel.engine.opening import open_run
 from clustersel.engine.run import Run
 from clustersel.errors import InputError, examples, quote, require_range
+from clustersel.formats.aliases import read_aliases
 from clustersel.formats.bed import read_bed
 from clustersel.formats.files import PathLike, as_paths
 from clustersel.formats.genes import read_promoters
-from clustersel.formats.maf import read_maf
+from clustersel.formats.maf import read_maf, without_empty
 from clustersel.formats.newick import format_newick
 from clustersel.jit import Ints
+from clustersel.sequence.intervals import chrom_key
 from clustersel.sequence.loci import Loci
 from clustersel.store.arrays import Store, Written
 from clustersel.store.datasets import as_dataset
@@ -51,6 +53,7 @@ def ingest(
     genes: PathLike | None = None,
     upstream: int | None = None,
     regions: PathLike | None = None,
+    chrom_aliases: PathLike | None = None,
     **execution: Unpack[Execution],
 ) -> Store:
     """Turn MAF files into an alignment store, which `run_retention` takes in their place.
@@ -64,8 +67,12 @@ def ingest(
         genes: GTF, GFF, genePred or BED. Only the promoters of its transcripts are kept.
         upstream: The length of those promoters. The default is 5,000.
         regions: A BED file of the regions to keep, in place of `genes`. Without either, all is.
+        chrom_aliases: UCSC's chromAlias file or NCBI's assembly report, where `genes` or `regions`
+            names the chromosomes otherwise than the alignment does.
     """
-    request = Request.of(alignment, tree, species, reference, genes, upstream, regions)
+    request = Request.of(
+        alignment, tree, species, reference, genes, upstream, regions, chrom_aliases
+    )
     with open_run(
         output,
         "ingest",
@@ -99,6 +106,7 @@ class Request:
     genes: Path | None
     upstream: int
     regions: Path | None
+    chrom_aliases: Path | None
 
     @classmethod
     def of(
@@ -110,6 +118,7 @@ class Request:
         genes: PathLike | None,
         upstream: int | None,
         regions: PathLike | None,
+        chrom_aliases: PathLike | None,
     ) -> "Request":
         if not (files := as_paths(alignment)):
             raise InputError("Give at least one alignment file.")
@@ -120,9 +129,20 @@ class Request:
         if upstream is not None and not genes:
             raise InputError("--upstream is the length of the promoters of --genes. Give that too.")
         require_range("--upstream", upstream := 5000 if upstream is None else upstream, 1, 10**6)
-        tree, genes, regions = (Path(path) if path else None for path in (tree, genes, regions))
+        if chrom_aliases and not (genes or regions):
+            raise InputError("--chrom-aliases renames those of --genes or --regions. Give one too.")
+        tree, genes, regions, aliases = (
+            Path(x) if x else None for x in (tree, genes, regions, chrom_aliases)
+        )
         return cls(
-            files, tree, sorted(species) if species else None, reference, genes, upstream, regions
+            files,
+            tree,
+            sorted(species) if species else None,
+            reference,
+            genes,
+            upstream,
+            regions,
+            aliases,
         )
 
     @property
@@ -137,24 +157,30 @@ class Request:
             "tree": self.tree,
             "genes": self.genes,
             "regions": self.regions,
+            "chrom_aliases": self.chrom_aliases,
         }
 
     def plan(self) -> Plan:
-        roster = make_roster(self.files[0], self.tree or "", self.species, self.reference)
+        files = without_empty(self.files)
+        roster = make_roster(files[0], self.tree or "", self.species, self.reference)
         if not (self.genes or self.regions):
-            return Plan(self.files, roster)
+            return Plan(files, roster)
         loci = (
             read_promoters(self.genes, self.upstream)
             if self.genes
             else read_bed(self.regions or "").loci
         )
+        if self.chrom_aliases:
+            aliases = read_aliases(self.chrom_aliases, first_chromosome(files[0], roster))
+            chroms = [aliases.get(chrom_key(name), name) for name in loci.chroms]
+            loci = replace(loci, chroms=np.array(chroms, object))
         if np.sum(loci.ends - loci.starts) > MAX_POSITIONS:
             raise InputError(
                 f"{self.genes or self.regions} spans over {MAX_POSITIONS:,} bases, the limit."
             )
         if (empty := loci.ends == loci.starts).any():
             log.warning("Left out, since they have no bases: %s", examples(loci.names[empty]))
-        return Plan(self.files, roster, loci[~empty])
+        return Plan(files, roster, loci[~empty])
 
 
 def build_store(run: Run, store: Store, make_plan: Callable[[], Plan]) -> None:
@@ -178,7 +204,7 @@ def build_store(run: Run, store: Store, make_plan: Callable[[], Plan]) -> None:
         raise InputError(
             f"{sources[0].path} covers none of the regions, which are on "
             f"{examples(dict.fromkeys(loci.chroms))}. Check the assembly, the chromosomes' names "
-            "and the reference species."
+            "(--chrom-aliases takes other names) and the reference species."
         )
     names = [roster.species[row] for row in rows]
     anchor = roster.species.index(roster.reference)

@@ -72,6 +72,13 @@ def _find_reference(alignment: PathLike, tree: Tree, tree_path: PathLike, chosen
     leaves = tree.species
     found = _match(batch, leaves)[0]
     if not opens_with_genes(batch, leaves):
+        firsts = found[batch.blocks["row"]]
+        if len(leaders := np.unique(firsts[firsts >= 0])) > 1:
+            raise InputError(
+                f"The blocks of {alignment} start with different species, such as "
+                f"{examples(leaves[i] for i in leaders)}. Name the one whose coordinates you use "
+                "with --reference."
+            )
         for row in range(batch.blocks["rows"][0]):
             if found[row] >= 0:
                 return leaves[int(found[row])]

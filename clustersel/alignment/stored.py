@@ -10,10 +10,14 @@ from clustersel.errors import InputError, quote
 from clustersel.formats.newick import parse_newick
 from clustersel.jit import Bytes, Ints
 from clustersel.sequence.bases import REPEAT, UNKNOWN
+from clustersel.sequence.intervals import spread
 from clustersel.sequence.loci import Loci
 from clustersel.sequence.tree import Tree
 from clustersel.store.arrays import Store
 from clustersel.store.layouts import SPECIES, Alignment
+
+_SAMPLE_CELLS = 1 << 21  # species times columns
+_SAMPLE_WINDOWS = 4
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class StoredAlignment:
     reference: int  # as an index into the leaves
     positions: int
     mask_repeats: bool  # every species reads as unknown where the reference is lower case
+    hidden: Ints | None = None  # rows of a first and a stop position that read as unknown too
 
     def read(self, start: int, stop: int) -> Bytes:
         """Every species' bases, with shape (leaf, position)."""
@@ -33,7 +38,7 @@ class StoredAlignment:
         bases = bases if in_order else bases[self.rows - first]
         if self.mask_repeats:
             np.copyto(bases, np.uint8(UNKNOWN), where=bases[self.reference] & REPEAT > 0)
-        return bases
+        return self._hide(bases, start)
 
     def read_species(self, leaf: int, start: int, stop: int) -> Bytes:
         leaves = [leaf, self.reference] if self.mask_repeats else [leaf]
@@ -41,7 +46,22 @@ class StoredAlignment:
             self.store.read(Alignment.BASES, slice(row, row + 1), slice(start, stop)).ravel()
             for row in self.rows[leaves].tolist()
         )
-        return np.where(reference[0] & REPEAT, np.uint8(UNKNOWN), own) if reference else own
+        own = np.where(reference[0] & REPEAT, np.uint8(UNKNOWN), own) if reference else own
+        return self._hide(own, start)
+
+    def sample(self) -> Bytes:
+        """A few windows from along the store, side by side; or all of a small one."""
+        width = max(_SAMPLE_CELLS // len(self.rows), 40_000) // _SAMPLE_WINDOWS
+        if width * _SAMPLE_WINDOWS >= self.positions:
+            return self.read(0, self.positions)
+        starts = np.linspace(0, self.positions - width, _SAMPLE_WINDOWS).astype(int).tolist()
+        return np.hstack([self.read(start, start + width) for start in starts])
+
+    def _hide(self, bases: Bytes, start: int) -> Bytes:
+        if self.hidden is not None:
+            firsts, stops = np.clip(self.hidden - start, 0, bases.shape[-1]).T
+            bases[..., spread(firsts, stops - firsts)] = UNKNOWN
+        return bases
 
     def loci(self) -> tuple[list[str], Ints, Ints]:
         """The names, offsets and lengths of the loci, or of the regions if there are none."""

@@ -7,8 +7,7 @@ of the two bases, so that 2 is a transition. The row NO_CONTEXT is all 0.
 import numpy as np
 
 from clustersel.jit import Flags, Floats, Ints
-from clustersel.sequence.bases import UNKNOWN
-from clustersel.sequence.contexts import NO_CONTEXT
+from clustersel.sequence.contexts import NO_CONTEXT, OTHER_STRAND
 
 _LEFT, _BASE, _RIGHT, _CHANGE = np.indices((5, 4, 5, 4)).reshape(4, NO_CONTEXT, 4)
 _C, _G, _TRANSITION = 1, 2, 2
@@ -42,9 +41,7 @@ def estimate_rates(counts: Ints) -> Floats:
     counts, real = counts[:NO_CONTEXT], _CHANGE > 0
     events, chances = counts * real, counts.sum(axis=1, keepdims=True) * real
 
-    complement = np.array([3, 2, 1, 0, UNKNOWN])
-    mirror = 20 * complement[_RIGHT] + 5 * complement[_BASE] + complement[_LEFT]
-    trinucleotide = np.minimum(20 * _LEFT + 5 * _BASE + _RIGHT, mirror)
+    trinucleotide = np.minimum(np.arange(NO_CONTEXT), OTHER_STRAND)[:, None]
     cpg = np.where(_in_cpg(_BASE), 1, 2 * _in_cpg(_BASE ^ _CHANGE))
     levels = (
         (2 * cpg + (_CHANGE == _TRANSITION), 1),

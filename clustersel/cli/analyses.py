@@ -69,6 +69,9 @@ def retention() -> Any:
     return clustersel.run_retention
 
 
+_peak_width = click.option(
+    "--peak-width", type=int, help="Make every peak this wide, around its summit or its middle."
+)
 _ascertainment = click.option(
     "--ascertainment",
     metavar="[present|none]",
@@ -87,6 +90,7 @@ _ascertainment = click.option(
     multiple=True,
     help="In place of --peaks: one factor's samples. May be repeated.",
 )
+@_peak_width
 @file("--genome", "The focal genome, as FASTA or 2bit.")
 @file("--alignment", "MAF; or axt or chain files, the sister's first.", "FILE...", multiple=True)
 @click.option("--focal", metavar="NAME", help="The species of the peaks.")
@@ -143,6 +147,7 @@ def selection() -> Any:
 @click.command(cls=options.FilesCommand)
 @options.output("FILE", "The table to write; VCF if its name has .vcf; compressed if .gz.")
 @file("--peaks", "BED, narrowPeak or broadPeak.", "BED...", multiple=True)
+@_peak_width
 @file("--genome", "Their genome, as FASTA or 2bit.")
 @file("--ancestors", "In place of peaks: the sites' ancestral sequences.", "FASTA")
 @file("--derived", "Their present sequences.", "FASTA")

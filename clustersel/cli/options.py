@@ -150,6 +150,7 @@ alignment = together(
     file("--genes", "Keep the promoters of these genes: GTF, GFF, genePred or BED."),
     click.option("--upstream", type=int, help="The length of those promoters.  [default: 5000]"),
     file("--regions", "Or keep these regions.  [default: all that is aligned]", "BED"),
+    file("--chrom-aliases", "A chromAlias file or assembly report, to rename their chromosomes."),
 )
 
 seed = click.option("--seed", type=int, help="Fixes everything that is random.  [default: 0]")

@@ -87,15 +87,21 @@ def _training(facts: Facts) -> Iterator[str]:
 def _retention(results: Store, facts: Facts, folder: Path) -> Iterator[str]:
     import pandas as pd
 
-    rank = results.read(Retention.RANK)
+    from clustersel.retention.strands import distinct_ranks
+
+    every = results.read(Retention.RANK)
+    rank = distinct_ranks(every, facts)
+    paired = "" if rank is every else " Each stands for its reverse complement too."
     yield (
         f"Estimated s for {np.sum(rank > 0):,} of {len(rank):,} motifs, from "
-        f"{results.shape(SPECIES)[0]} species at rate {facts['rate']:.4g}."
+        f"{results.shape(SPECIES)[0]} species aligned to {facts['reference']}, "
+        f"at rate {facts['rate']:.4g}.{paired}"
     )
     if results.has(Retention.Q):
-        yield f"{np.sum(results.read(Retention.Q) < 0.05):,} are retained with q < 0.05."
+        yield f"{np.sum(results.read(Retention.Q)[rank > 0] < 0.05):,} are retained with q < 0.05."
     if rank.max() > 0:
-        best = pd.read_table(folder / "motifs.tsv", nrows=min(rank.max(), 5))
+        best = pd.read_table(folder / "motifs.tsv", nrows=min(every.max(), 10))
+        best = best[best["rank"].isin(every[(rank > 0) & (rank <= 5)])]
         shown = best.filter(["motif", "rank", "s", "occurrences", "s_low", "q"])
         yield shown.to_string(index=False, float_format="{:.3g}".format)
     if results.has(Assembled.MOTIF) and results.shape(Assembled.MOTIF)[0]:

@@ -15,6 +15,7 @@ from clustersel.engine.jobs import CANCELLED, DASHBOARD, TICKET, WAITING, cancel
 from clustersel.engine.receipts import CHECKPOINTS, SCRATCH, WORK, Receipts
 from clustersel.engine.record import RECORD, Record
 from clustersel.engine.run import Run
+from clustersel.engine.warnings import WARNINGS, keeping_warnings
 from clustersel.errors import ClusterselError, InputError, ProfileError
 from clustersel.formats.files import PathLike
 from clustersel.store.provenance import fingerprint
@@ -42,7 +43,7 @@ def claim(planned: Planned) -> Iterator[Record]:
     """Hold the folder for this run, and clear up after any driver that died in it."""
     folder = planned.folder
     _refuse_foreign_files(folder, planned.products)
-    with _explaining_disk_errors(folder), hold(folder):
+    with explaining_disk_errors(folder), hold(folder):
         record = _reconcile(folder, planned.request)
         cancel_jobs(folder, recorded_jobs(folder, "worker"))
         for leftover in (CANCELLED, TICKET, DASHBOARD, WAITING):
@@ -77,7 +78,7 @@ def open_run(
         raise Planned(folder, request, products)
     with claim(Planned(folder, request, products)) as record:
         try:
-            with _explaining_disk_errors(folder), ExitStack() as stack:
+            with explaining_disk_errors(folder), keeping_warnings(folder), ExitStack() as stack:
                 yield Run(folder, record, execution, stack)
         except ClusterselError as error:
             record.error = str(error)
@@ -126,6 +127,7 @@ def _reconcile(folder: Path, request: Record) -> Record:
                 Receipts(folder, stage).withdraw()
             for name in (WORK, SCRATCH):
                 shutil.rmtree(folder / name, ignore_errors=True)
+            (folder / WARNINGS).unlink(missing_ok=True)
         else:
             raise InputError(
                 f"{folder} holds another run: {'; '.join(changes)}. Choose another output folder, "
@@ -144,7 +146,7 @@ def _sweep_drafts(folder: Path, products: Collection[str]) -> None:
 
 
 @contextmanager
-def _explaining_disk_errors(folder: Path) -> Iterator[None]:
+def explaining_disk_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

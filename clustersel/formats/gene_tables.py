@@ -16,6 +16,8 @@ log = logging.getLogger("clustersel")
 
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?", re.IGNORECASE)
 _ID_HEADING = re.compile(r"entrez.*|(.*[^a-z]|gene)?id", re.IGNORECASE)
+_PLACE_HEADING = re.compile(r"chr(om)?|start|end|strand|(effective_?|gene_?)?length", re.IGNORECASE)
+_MISSING = {"NA", "NaN", "nan", "#N/A"}
 
 
 def read_expression(path: PathLike) -> pd.DataFrame:
@@ -29,8 +31,13 @@ def read_expression(path: PathLike) -> pd.DataFrame:
         raise InputError(
             f"{path} needs a header, then on each row a gene's names and three levels or more."
         )
-    names, levels = [], []
+    headings = [""] * (width - len(first[0][1])) + first[0][1]
+    naming = [i for i in range(n_names) if i == 0 or not _PLACE_HEADING.fullmatch(headings[i])]
+    names, levels, incomplete = [], [], []
     for line, fields in chain(first[1:], rows):
+        if _MISSING.intersection(fields[n_names:]):
+            incomplete.append(fields[0])
+            continue
         try:
             levels.append(np.array(fields[n_names:], float))
             if len(fields) != width or not 0 <= levels[-1].min() <= levels[-1].max() < np.inf:
@@ -42,8 +49,13 @@ def read_expression(path: PathLike) -> pd.DataFrame:
                 "Start each row with a name. Give numbers from 0 up, such as TPM, with a point "
                 "for decimals and without logarithms."
             ) from None
-        names.append(fields[:n_names])
-    table = pd.DataFrame(np.tile(levels, (n_names, 1)), np.array(names, object).T.ravel())
+        names.append([fields[i] for i in naming])
+    if not names:
+        raise InputError(f"{path} lacks a level in every row. Remove the samples that have none.")
+    if incomplete:
+        message = "%s: %d genes lack a level, and are left out: %s"
+        log.warning(message, path, len(incomplete), examples(incomplete))
+    table = pd.DataFrame(np.tile(levels, (len(naming), 1)), np.array(names, object).T.ravel())
     again = table.index.duplicated()
     if repeated := table.index[: len(names)][again[: len(names)]].tolist():
         message = "%s: %d rows repeat a name, whose first row is used: %s"
@@ -60,7 +72,10 @@ def _count_columns(rows: list[list[str]]) -> tuple[int, int]:
     columns = zip(*(fields for fields in genes if len(fields) == width), strict=True)
     numeric = [np.mean([bool(_NUMBER.fullmatch(x)) for x in column]) > 0.5 for column in columns]
     headings = [""] * (width - len(header)) + header
-    is_level = [a and not _ID_HEADING.fullmatch(b) for a, b in zip(numeric, headings, strict=False)]
+    is_level = [
+        is_number and not (_ID_HEADING.fullmatch(heading) or _PLACE_HEADING.fullmatch(heading))
+        for is_number, heading in zip(numeric, headings, strict=False)
+    ]
     return [*is_level, True].index(True, 1), width
 
 

@@ -1,5 +1,6 @@
 """Transcripts from GTF, GFF2, GFF3, genePred or BED, and the promoters upstream of them."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
@@ -12,9 +13,12 @@ from clustersel.formats.files import PathLike, read_lines
 from clustersel.formats.rows import Row, is_track_line, read_rows
 from clustersel.sequence.loci import Loci
 
+log = logging.getLogger("clustersel")
+
 Transcript = tuple[str, int, int, str, str, int]  # chromosome, start, end, name, strand, line
 
 _PARTS = {"exon", "CDS", "five_prime_UTR", "5UTR", "five_prime_utr"}
+_PRODUCTS = {"protein", "polypeptide"}
 _STRANDS = ("+", "-", ".", "?")
 _ATTRIBUTE = re.compile(r'(\w+)[ =]+("[^"]*"|[^;]*)')
 
@@ -30,12 +34,16 @@ def read_promoters(path: PathLike, upstream: int) -> Loci:
         transcripts = list(_table(path, _rows(read_rows(path))))
     if not transcripts:
         raise InputError(f"{path} has no gene, transcript, exon or CDS. Give a gene annotation.")
-    for *_, name, strand, line in transcripts:
-        if strand not in ("+", "-"):
+    if unstranded := [own for own in transcripts if own[4] not in ("+", "-")]:
+        *_, name, _, line = unstranded[0]
+        if len(unstranded) == len(transcripts):
             raise InputError(
                 f'{path} line {line}: {quote(name)} has no strand, so no promoter. Give it "+" or '
                 '"-", or remove it.'
             )
+        message = "%s: %d transcripts have no strand and are left out, the first on line %d: %s."
+        log.warning(message, path, len(unstranded), line, quote(name))
+        transcripts = [own for own in transcripts if own[4] in ("+", "-")]
     chroms, starts, ends, names, strands, _ = map(np.array, zip(*transcripts, strict=True))
     minus = strands == "-"
     bounds = np.where(minus, [ends, ends + upstream], [np.maximum(starts - upstream, 0), starts])
@@ -74,12 +82,15 @@ def _gff(path: PathLike, rows: Iterable[Row]) -> list[Transcript]:
     """A transcript spans its own line and its parts. A gene counts only if it has no transcript."""
     spans: dict[tuple[str, str, str], Transcript] = {}
     genes: list[tuple[str | None, Transcript]] = []
+    products: set[str] = set()  # which TAIR and FlyBase give as a second parent of a CDS
     has_children: set[str | None] = set()
     for line, fields in rows:
         if len(fields) < 9:
             raise InputError(f"{path} line {line}: a GTF or GFF line has nine fields. Mend it.")
         chrom, _, kind, start, end, _, strand, _, text = fields[:9]
         is_gene = kind == "gene"
+        if kind in _PRODUCTS and (product := re.search(r"\bID=([^;]*)", text)):
+            products.add(_clean(product[1]))
         if not (is_gene or kind in _PARTS or kind.endswith(("RNA", "transcript"))):
             continue
         first, last = parse_span(path, line, start, end)
@@ -100,7 +111,8 @@ def _gff(path: PathLike, rows: Iterable[Row]) -> list[Transcript]:
         for name in map(_clean, owners.split(",")):
             _, a, b, *_ = spans.get((chrom, strand, name), (chrom, first - 1, last))
             spans[chrom, strand, name] = chrom, min(a, first - 1), max(b, last), name, strand, line
-    return [*spans.values(), *(gene for own, gene in genes if own not in has_children)]
+    transcripts = (span for (*_, name), span in spans.items() if name not in products)
+    return [*transcripts, *(gene for own, gene in genes if own not in has_children)]
 
 
 def _clean(identifier: str) -> str:

@@ -1,16 +1,21 @@
 """MAF alignments, read as a stream of batches of whole blocks that keep the file's own bytes."""
 
 import codecs
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from clustersel.errors import InputError, quote
+from clustersel.errors import InputError, examples, quote
 from clustersel.formats.blocks import BATCH_BYTES, BLOCK, MAX_BLOCK_BYTES, ROW, Batch
 from clustersel.formats.files import PathLike, open_bytes
 from clustersel.jit import Bytes, Ints, Records, lean_kernel
 from clustersel.jit.bits import WINDOW, find_byte, lowest_bit, popcount
+
+log = logging.getLogger("clustersel")
 
 _UNKNOWN_LINE, _OUTSIDE_BLOCK, _FIELD_COUNT, _NOT_A_NUMBER, _STRAND, _RAGGED = range(1, 7)
 _PROBLEMS = {
@@ -27,6 +32,22 @@ _TAB, _LF, _CR, _SPACE, _HASH, _PLUS, _MINUS, _ZERO = b"\t\n\r #+-0"
 _A, _E, _I, _Q, _R, _S = b"aeiqrs"
 _TRACK = np.frombuffer(b"track", np.uint8)
 _SHORTEST_ROW = len("s x 0 0 + 0 -")
+
+
+class NoRowsError(InputError):
+    """A MAF file has no block, as that of a scaffold to which nothing aligns."""
+
+
+def without_empty(paths: Sequence[Path]) -> list[Path]:
+    """The MAF files that hold a row. The others are reported, or are an error if they are all."""
+    kept = []
+    for path in paths if len(paths) > 1 else ():
+        with suppress(NoRowsError):
+            next(read_maf(path, 1 << 12))
+            kept.append(path)
+    if kept and (empty := [path.name for path in paths if path not in kept]):
+        log.warning("%d files hold no aligned rows: %s.", len(empty), examples(empty))
+    return kept or list(paths)
 
 
 def read_maf(path: PathLike, batch_bytes: int = BATCH_BYTES) -> Iterator[Batch]:
@@ -53,7 +74,7 @@ def read_maf(path: PathLike, batch_bytes: int = BATCH_BYTES) -> Iterator[Batch]:
                 seen = True
                 yield Batch(path, text, blocks[blocks["rows"] > 0], rows)
     if not seen:
-        raise InputError(f"{path} holds no aligned rows. Give a MAF file.")
+        raise NoRowsError(f"{path} holds no aligned rows. Give a MAF file.")
 
 
 def _index(text: Bytes, line: int, at_end: bool) -> tuple[Records, Records, int, int, int]:

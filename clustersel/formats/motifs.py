@@ -1,9 +1,10 @@
-"""Motif files: IUPAC strings, and matrices in JASPAR, MEME or TRANSFAC form."""
+"""Motif files: IUPAC strings, and matrices of JASPAR, MEME, TRANSFAC, HOMER, HOCOMOCO or CIS-BP."""
 
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
@@ -24,6 +25,7 @@ class _Matrix:
     name: str
     rows: list[list[float]] = field(default_factory=list)
     width: int | None = None  # where the file promises one
+    by_position: bool = False  # whether the file is known to have a row for each position
 
 
 def read_patterns(path: PathLike, threshold: float) -> list[Pattern]:
@@ -47,8 +49,10 @@ def read_motifs(path: PathLike) -> dict[str, Floats | str]:
         found = [_counts(path, matrix) for matrix in _meme(path, lines)]
     elif words & {"P0", "PO"}:
         found = [_counts(path, matrix) for matrix in _transfac(path, lines)]
+    elif "Pos" in words:
+        found = [_counts(path, matrix) for matrix in _cisbp(path, lines)]
     elif len(lines) > 1 and lines[0][1][0] == ">" and re.search(r"\d", lines[1][1]):
-        found = [_counts(path, matrix, by_base=True) for matrix in _jaspar(path, lines)]
+        found = [_counts(path, matrix, _is_by_base(matrix)) for matrix in _jaspar(path, lines)]
     else:
         found = list(islice(_strings(path, lines), MAX_MOTIFS + 1))
     if not 0 < len(found) <= MAX_MOTIFS:
@@ -100,13 +104,20 @@ def _jaspar(path: PathLike, lines: Lines) -> list[_Matrix]:
     matrices = []
     for line, text in lines:
         if text[0] == ">":
-            matrices.append(_Matrix(line, " ".join(text[1:].split())))
+            is_homer = bool(re.fullmatch(r">\w+\t[^\t]+\t-?[\d.]+(\t.*)?", text))
+            name = text.split("\t")[1] if is_homer else text[1:]
+            matrices.append(_Matrix(line, " ".join(name.split()), by_position=is_homer))
             continue
         due = "ACGT"[len(matrices[-1].rows) % 4]
         matrices[-1].rows.append(
             _numbers(path, line, re.findall(r"[^\s\[\]|]+", text.upper().removeprefix(due)))
         )
     return matrices
+
+
+def _is_by_base(matrix: _Matrix) -> bool:
+    """JASPAR has a row for each base. HOMER and HOCOMOCO have one for each position."""
+    return len(matrix.rows) == 4 and not matrix.by_position
 
 
 def _meme(path: PathLike, lines: Lines) -> list[_Matrix]:
@@ -143,6 +154,23 @@ def _transfac(path: PathLike, lines: Lines) -> list[_Matrix]:
             row = _numbers(path, line, words[:4])
             matrices[-1].rows.append([row[i] for i in order if i < len(row)])
     return matrices
+
+
+def _cisbp(path: PathLike, lines: Lines) -> list[_Matrix]:
+    """A file of one matrix names it nowhere, so it takes the file's name."""
+    matrices: list[_Matrix] = []
+    names: dict[str, str] = {}
+    for line, text in lines:
+        key, _, value = text.rpartition("\t")
+        if key in ("Motif", "TF Name"):
+            names[key] = value
+        elif text.split() == ["Pos", *"ACGT"]:
+            name = " ".join(names[key] for key in sorted(names)) or Path(path).name.split(".txt")[0]
+            matrices.append(_Matrix(line, name))
+            names = {}
+        elif text.split()[0].isdecimal() and matrices:
+            matrices[-1].rows.append(_numbers(path, line, text.split()[1:]))
+    return [matrix for matrix in matrices if matrix.rows]  # licensed ones are given empty
 
 
 def _numbers(path: PathLike, line: int, words: list[str]) -> list[float]:

@@ -12,10 +12,10 @@ Row = tuple[int, list[str]]  # a line's number and its fields
 _FIRST_FIELD = re.compile(r'(?:"[^"]*"|[^",; ])*+ *')
 
 
-def read_rows(path: PathLike) -> Iterator[Row]:
+def read_rows(path: PathLike, comment: str = "#") -> Iterator[Row]:
     """A line is split at tabs if it has any, or else at the kind of separator that comes first: a
     comma, a semicolon or spaces. So a decimal comma stays in its field."""
-    for number, line in read_lines(path):
+    for number, line in read_lines(path, comment=comment):
         try:
             if any(fields := split_fields(line.strip(",; \t"))):
                 yield number, fields

@@ -27,7 +27,7 @@ def format_frame(frame: "pd.DataFrame") -> Iterator[str]:
 def format_table(columns: Mapping[str, Column], header: bool = True) -> Iterator[str]:
     """The table's text, in parts. NaN, negative integers and empty text are missing values."""
     if header:
-        yield "\t".join(columns) + "\n"
+        yield "\t".join(map(_as_text, columns)) + "\n"
     for start in range(0, len(next(iter(columns.values()))), _ROWS):
         yield from _format_rows([column[start : start + _ROWS] for column in columns.values()])
 

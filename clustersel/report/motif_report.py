@@ -9,6 +9,7 @@ from clustersel.jit import Floats, Ints
 from clustersel.report import plots
 from clustersel.report.page import MOST_ROWS, Checks, Contents
 from clustersel.retention.finished import FinishedScan
+from clustersel.retention.strands import distinct_ranks
 from clustersel.sequence.kmers import kmer_length, kmer_names
 from clustersel.store.layouts import SPECIES, Assembled, Retention, variables
 
@@ -20,7 +21,7 @@ CHEN = (
 def describe(scan: FinishedScan, checks: Checks) -> Contents:
     results, facts = scan.results, scan.attributes
     columns = results.table(variables(Retention)[1:])
-    ranks, calibrated = columns["rank"], "q" in columns
+    ranks, calibrated = distinct_ranks(columns["rank"], facts), "q" in columns
     best = np.flatnonzero((ranks > 0) & (ranks <= MOST_ROWS + 1))
     best = best[np.argsort(ranks[best])]
     if "consensus" in columns:
@@ -39,8 +40,8 @@ def describe(scan: FinishedScan, checks: Checks) -> Contents:
     )
     if calibrated:
         contents.findings.append(
-            f"{np.sum(columns['q'] < 0.05):,} are retained more than neutral evolution explains "
-            "(q < 0.05)."
+            f"{np.sum(columns['q'][ranks > 0] < 0.05):,} are retained more than neutral "
+            "evolution explains (q < 0.05)."
         )
     else:
         contents.findings.append(
@@ -52,7 +53,7 @@ def describe(scan: FinishedScan, checks: Checks) -> Contents:
         contents.findings.append(f"The highest ranks are {leaders}.")
         contents.plot(
             "s_distribution",
-            s_distribution(columns["s"]),
+            s_distribution(columns["s"][ranks > 0]),
             "The distribution of s. A rare motif that was never lost stands at the upper limit.",
         )
         contents.plot(
@@ -64,7 +65,7 @@ def describe(scan: FinishedScan, checks: Checks) -> Contents:
     if calibrated:
         contents.plot(
             "qq",
-            plots.qq({"motifs": columns["p"]}),
+            plots.qq({"motifs": columns["p"][ranks > 0]}),
             "P-values for s > 1. Retained motifs rise above the line.",
         )
     contents.tables["Top motifs"] = top
@@ -72,7 +73,7 @@ def describe(scan: FinishedScan, checks: Checks) -> Contents:
         _add_assembled(contents, scan)
     _add_checks(contents, checks)
     contents.left_out = facts["left_out"] | {
-        "motifs with no aligned occurrence, and so no estimate": int(np.sum(ranks < 0))
+        "motifs with no aligned occurrence, and so no estimate": int(np.sum(columns["rank"] < 0))
     }
     contents.methods, contents.citations = _methods(scan, calibrated, n_species), [CHEN]
     return contents

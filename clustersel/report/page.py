@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, cast
@@ -11,6 +11,8 @@ import jinja2
 import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
+
+from clustersel.engine.publish import is_published
 
 MOST_ROWS = 500
 
@@ -29,22 +31,24 @@ class Contents:
     left_out: dict[str, int] = field(default_factory=dict)
     methods: str = ""
     citations: list[str] = field(default_factory=list)
-    files: dict[str, Iterable[str]] = field(default_factory=dict)  # to write beside the page
 
     def plot(self, name: str, figure: Figure, caption: str) -> None:
         self.figures[name] = figure, caption
 
     def add_checks(self, checks: Checks) -> None:
         for name, table in checks.items():
-            if name not in _PLOTTED_OR_SUMMED:
+            if name == "evidence" and len(table):
+                self.tables["The files of the checks"] = table
+            elif name not in (*_PLOTTED_OR_SUMMED, "evidence"):
                 self.tables[f"Check: {name.replace('_', ' ')}"] = table
 
 
 def read_checks(folder: Path) -> dict[str, pd.DataFrame]:
+    """The tables that `validate` wrote. A file that a user added or edited is not shown."""
     return {
         path.stem: pd.read_table(path, keep_default_na=False, na_values=["NA"])
         for path in sorted(folder.glob("validation/*.tsv"))
-        if ".changed" not in path.name
+        if is_published(folder, f"validation/{path.name}")
     }
 
 
@@ -56,7 +60,7 @@ def save_figure(figure: Figure, stream: IO[Any], form: str) -> None:
         figure.savefig(stream, format=form, metadata=undated)
 
 
-def render_page(contents: Contents) -> str:
+def render_page(contents: Contents, warnings: list[str]) -> str:
     def inline(figure: Figure) -> str:
         save_figure(figure, text := io.StringIO(), "svg")
         return re.sub(r"(?s)^.*?(?=<svg)|<metadata>.*?</metadata>", "", text.getvalue())
@@ -73,4 +77,4 @@ def render_page(contents: Contents) -> str:
     )
     environment.filters |= {"inline": inline, "cell": cell}
     template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
-    return template.render(vars(contents), most_rows=MOST_ROWS)
+    return template.render(vars(contents), most_rows=MOST_ROWS, warnings=warnings)

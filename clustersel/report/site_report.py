@@ -1,7 +1,5 @@
 """What the report of a selection run says and shows."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 
@@ -53,11 +51,6 @@ def describe(test: FinishedTest, checks: Checks) -> Contents:
     hidden = ["status", "selected", "draws"]
     if sites["start"].max() < 0:
         hidden += ["chrom", "start", "end"]
-    else:
-        placed = tested[(tested["start"] >= 0) & tested["p"].notna()].sort_values(
-            ["chrom", "start"]
-        )
-        contents.files["sites.bed"] = format_bed(placed)
     contents.tables["Top sites"] = tested.drop(columns=hidden, errors="ignore")
     for title, name in {
         "Sets of sites": "sets",
@@ -136,13 +129,6 @@ def _add_model(contents: Contents, test: FinishedTest) -> None:
             plots.logos({"the model's best k-mer": profile}),
             "The best k-mer. Another base is shown where the weight survives the change to it.",
         )
-
-
-def format_bed(sites: pd.DataFrame) -> Iterator[str]:
-    """The score is 100 times −log10 P, up to BED's 1000."""
-    for site in sites.itertuples():
-        score = min(round(-100 * np.log10(site.p)), 1000)
-        yield f"{site.chrom}\t{site.start}\t{site.end}\t{'_'.join(site.site.split())}\t{score}\t.\n"
 
 
 def _add_checks(contents: Contents, checks: Checks) -> None:

@@ -15,6 +15,7 @@ from scipy.special import ndtr
 from clustersel.jit import Floats, kernel
 from clustersel.retention.losses import EXPECTED, HAZARD, LOSSES, N_TOTALS, SCATTER
 from clustersel.sequence.algebra import combine_rows, dot_rows, solve_positive
+from clustersel.sequence.statistics import never_zero
 
 S_MIN, S_MAX = 0.01, 100.0
 Z_95 = 1.959964
@@ -112,7 +113,7 @@ def estimate(totals: Floats, features: Floats, baseline: Baseline) -> dict[str, 
     bounds = Z_95**2 * trials.dispersion(baseline.tau)
     found = np.full((5, len(totals)), np.nan)
     found[:3, known] = _intervals(trials.losses, trials.n, trials.hazard, bounds)
-    found[3:, known] = ndtr(-trials.z(baseline.tau)), trials.expected
+    found[3:, known] = never_zero(ndtr(-trials.z(baseline.tau))), trials.expected
     return dict(zip(("s", "s_low", "s_high", "p", "expected_losses"), found, strict=True))
 
 

@@ -1,15 +1,20 @@
 """A retention run, from alignment files or a store to results.zarr and motifs.tsv."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
+import numpy as np
+
+from clustersel.alignment.divergent import second_copies
 from clustersel.alignment.ingest import Request, build_store
 from clustersel.alignment.stored import StoredAlignment, open_alignment
 from clustersel.ancestry.history import rebuild
 from clustersel.ancestry.substitution_rate import survey
+from clustersel.ancestry.tree_check import settle_tree
 from clustersel.engine.execution import Execution
 from clustersel.engine.opening import open_run
 from clustersel.engine.run import Run
@@ -23,9 +28,13 @@ from clustersel.retention.catalogue import Catalogue, Composites, Kmers
 from clustersel.retention.clades import choose_clades
 from clustersel.retention.paper_patterns import scan_patterns
 from clustersel.retention.results import write_estimates, write_results
+from clustersel.sequence.bases import REPEAT
 from clustersel.sequence.kmers import MAX_K
 from clustersel.store.arrays import Store
 
+log = logging.getLogger("clustersel")
+
+_CASE_SAMPLE = 1 << 24  # positions, in which a soft-masked genome has some lower case
 _PRODUCTS = (
     "alignment.zarr",
     "results.zarr",
@@ -50,6 +59,7 @@ def run_retention(
     genes: PathLike | None = None,
     upstream: int | None = None,
     regions: PathLike | None = None,
+    chrom_aliases: PathLike | None = None,
     rate: float | None = None,
     mask_repeats: bool = False,
     both_strands: bool = False,
@@ -61,7 +71,7 @@ def run_retention(
 ) -> Store:
     """Estimate the retention coefficient s of every k-mer, or of given motifs (Chen et al. 2013).
 
-    `species`, `reference`, `genes`, `upstream` and `regions` are those of `ingest`.
+    `species`, `reference`, `genes`, `upstream`, `regions` and `chrom_aliases` are as in `ingest`.
 
     Args:
         alignment: MAF files, or one store from `ingest`.
@@ -93,7 +103,9 @@ def run_retention(
         raise InputError("--both-strands and --clade are for the default method. Leave them out.")
     if method != "paper" and gap_filter != "pair":
         raise InputError("--gap-filter is for --method paper. Leave it out.")
-    request = Request.of(alignment, tree, species, reference, genes, upstream, regions)
+    request = Request.of(
+        alignment, tree, species, reference, genes, upstream, regions, chrom_aliases
+    )
     clades = [clades] if isinstance(clades, str) else list(clades)
     parameters: dict[str, Any] = {"method": method, "k": k, "threshold": threshold, "rate": rate}
     parameters |= {"mask_repeats": mask_repeats, "both_strands": both_strands, "clades": clades}
@@ -111,8 +123,17 @@ def run_retention(
         if patterns:
             catalogue = Composites.with_decoys(patterns, both_strands, seed)
         stored = _load_alignment(run, request, mask_repeats)
+        if both_strands:
+            stored = replace(
+                stored, hidden=second_copies(stored.store, int(catalogue.widths().min()))
+            )
         work, results = Store(run.work), Store(run.folder / "results.zarr")
+        settled = settle_tree(stored.sample(), stored.tree, str(tree or request.files[0]))
+        if rate and settled is not stored.tree:
+            raise InputError("--rate is in the units of the tree's own lengths. Leave it out.")
+        stored = replace(stored, tree=settled)
         masks = choose_clades(stored.tree, clades)
+        _warn_of_idle_options(stored, bool(clades) and not masks)
         surveyed = survey(run, stored, work, rate, sample=method != "paper")
         if method == "paper":
             setting = paper.prepare(run, stored, work, results, surveyed, gap_filter == "all")
@@ -138,6 +159,15 @@ def run_retention(
                 assembly.assemble(run, whole, catalogue, results, seed)
         run.step("results", partial(write_results, run, stored, catalogue, results, surveyed))
     return results
+
+
+def _warn_of_idle_options(alignment: StoredAlignment, without_clades: bool) -> None:
+    if without_clades:
+        log.warning("--clade all finds no clade in a tree of %d species.", len(alignment.rows))
+    if alignment.mask_repeats:
+        unmasked = replace(alignment, mask_repeats=False)
+        if not np.any(unmasked.read_species(alignment.reference, 0, _CASE_SAMPLE) & REPEAT):
+            log.warning("--mask-repeats has nothing to mask: the reference has no lower case.")
 
 
 def _load_alignment(run: Run, request: Request, mask_repeats: bool) -> StoredAlignment:

@@ -30,6 +30,7 @@ def run_selection(
     output: PathLike,
     peaks: PathLike | Sequence[PathLike] = (),
     factors: Factors = (),
+    peak_width: int | None = None,
     genome: PathLike | None = None,
     alignment: PathLike | Sequence[PathLike] = (),
     focal: str | None = None,
@@ -86,6 +87,7 @@ def run_selection(
         output: The run folder. An interrupted run there is resumed.
         peaks: BED, narrowPeak or broadPeak files of one factor, one for each sample.
         factors: In place of `peaks`, each of several factors' name and its files.
+        peak_width: Make every peak this wide, around its summit or else its middle.
         genome: The focal species' genome, as FASTA or 2bit.
         alignment: MAF files, or pairwise axt or chain files from the focal species.
         focal: The species of the peaks, as the alignment names it.

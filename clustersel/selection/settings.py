@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clustersel.errors import InputError, quote, require_choice, require_range
+from clustersel.formats.fasta import MAX_SITE
 from clustersel.formats.files import PathLike, as_paths
 from clustersel.scorers.gkm.kernel import Kernel
 from clustersel.scorers.gkm.training import Trainer
@@ -79,6 +80,7 @@ class Settings:
     motif_name: str | None = None
     scorer: str | None = None  # the name of the user's function
     min_roc_area: float | None = None
+    peak_width: int | None = None
 
     @property
     def calibrated(self) -> bool:
@@ -130,6 +132,8 @@ def check(inputs: Inputs, settings: Settings) -> None:
         require_range("--transition-ratio", settings.transition_ratio, 0.01, 100)
     if settings.min_roc_area is not None:
         require_range("--min-roc-area", settings.min_roc_area, 0, 1)
+    if settings.peak_width is not None:
+        require_range("--peak-width", settings.peak_width, 2, MAX_SITE)
     _ = settings.trainer  # building it checks the SVM's options
 
     given = {name for name, value in (vars(inputs) | vars(settings)).items() if value}
@@ -153,7 +157,7 @@ def _check_sites(given: set[str], settings: Settings) -> None:
     of_trio = [name for name in given if name.startswith(("sister", "outgroup"))]
     if not given & {*by_peaks, *by_pairs}:
         raise InputError(f"Give {_options(by_peaks)}; or else {_options(by_pairs)}.")
-    _refuse(given, by_pairs, [*by_peaks, *of_trio])
+    _refuse(given, by_pairs, [*by_peaks, *of_trio, "peak_width"])
     _refuse(given, ["tree"], of_trio)
     _refuse(given, ["factors"], ["peaks", *_CLASSING])
     needed = by_pairs if given & {*by_pairs} else by_peaks
@@ -187,13 +191,17 @@ def _check_direction(given: set[str], settings: Settings) -> None:
             "or give --sister-peaks and --outgroup-peaks."
         )
     require_choice("--ascertainment", settings.ascertainment, ["present", "none"])
-    if settings.ascertainment == "none" and "genome" in given:
-        if unused := sorted(given & {"branches", "effects"}):
-            raise InputError(
-                f"{_options(unused)} cannot be used with --ascertainment none, since the peaks "
-                "are then another species'. Make that species --focal."
-            )
-    elif settings.ascertainment == "present" and settings.tail == "lower":
+    unused = sorted(given & {"branches", "effects"})
+    if unused and settings.ascertainment == "none" and "genome" in given:
+        raise InputError(
+            f"{_options(unused)} cannot be used with --ascertainment none, since the peaks are "
+            "then another species'. Make that species --focal."
+        )
+
+
+def warn_of_idle_options(settings: Settings) -> None:
+    """Say which options do less under the default method than their names suggest."""
+    if settings.ascertainment == "present" and settings.tail == "lower":
         log.warning(
             "On the lineage of the species with the peaks, the lower tail is no evidence of "
             "selection for a loss, so p and q are NA there. See --ascertainment none."

@@ -9,7 +9,7 @@ from clustersel.engine.run import Run
 from clustersel.formats.table import format_table
 from clustersel.jit import Floats, Ints
 from clustersel.scorers.kmer_weights import KmerWeights
-from clustersel.sequence.contexts import TRIPLETS
+from clustersel.sequence.contexts import OTHER_STRAND, TRIPLETS
 from clustersel.sequence.kmers import kmer_names
 from clustersel.store.arrays import Store, Variable, Written
 from clustersel.store.layouts import (
@@ -49,6 +49,8 @@ def publish_results(
     for name in SELECTION_TABLES:
         if table := read_table(results, name):
             written += run.publish(f"{name}.tsv", format_table(table))
+        if name == "sites" and table["start"].max() >= 0:
+            written += run.publish("sites.bed", format_bed(table))
     return written
 
 
@@ -64,15 +66,19 @@ def describe_substitutions(
 ) -> Columns:
     """The columns of substitutions.tsv.
 
-    `sites` holds the names, chromosomes and starts of all sites. The other arrays have an entry
-    for each substitution: its site, its place in that, the ancestor's context, and so on.
+    `sites` is what `read_places` gives. The other arrays have an entry for each substitution: its
+    site, its place in that, the ancestor's context, and so on. A site that has coordinates gets
+    its bases on the plus strand.
     """
-    names, chroms, starts = (column[site] for column in sites)
+    names, chroms, starts, mirrors = (column[site] for column in sites)
+    positions, minus = np.where(starts < 0, -1, starts + offsets), mirrors >= 0
+    positions[minus] = (mirrors - offsets)[minus]
+    contexts = np.where(minus, OTHER_STRAND[contexts], contexts)
     letters, ancestral = np.array(list("ACGT"), object), contexts // 5 % 4
     return {
         Substitutions.SITE: names,
         Substitutions.CHROM: chroms,
-        Substitutions.POSITION: np.where(starts < 0, -1, starts + offsets),
+        Substitutions.POSITION: positions,
         Substitutions.OFFSET: offsets,
         Substitutions.ANCESTRAL: letters[ancestral],
         Substitutions.DERIVED: letters[ancestral ^ changes],
@@ -82,5 +88,19 @@ def describe_substitutions(
 
 
 def read_places(results: Store) -> list[Any]:
-    """The names, chromosomes and starts of the sites."""
-    return list(results.table([Selection.SITE, Selection.CHROM, Selection.START]).values())
+    """The sites' names, chromosomes and starts; and a minus-strand site's last position, or −1."""
+    places = results.table(
+        [Selection.SITE, Selection.CHROM, Selection.START, Selection.END, Selection.STRAND]
+    )
+    mirrors = np.where(places.get("strand", "+") == "-", places["end"] - 1, -1)
+    return [places["site"], places["chrom"], places["start"], mirrors]
+
+
+def format_bed(sites: Mapping[str, Any]) -> Iterator[str]:
+    """The sites that have a place and a P. The score is 100 times −log10 P, up to BED's 1000."""
+    shown = np.flatnonzero((sites["start"] >= 0) & ~np.isnan(sites["p"]))
+    shown = shown[np.lexsort((sites["start"][shown], sites["chrom"][shown].astype(str)))]
+    columns = {name: sites[name][shown] for name in ("chrom", "start", "end")}
+    columns["name"] = ["_".join(name.split()) for name in sites["site"][shown]]
+    columns["score"] = np.minimum(np.round(-100 * np.log10(sites["p"][shown])), 1000).astype(int)
+    return format_table(columns | {"strand": np.full(len(shown), b".")}, header=False)

@@ -8,6 +8,9 @@ from clustersel.sequence.sequences import Sequences
 
 NO_CONTEXT = 100  # the base itself is unknown, or carries a flag
 TRIPLETS = [left + base + right for left in "ACGTN" for base in "ACGT" for right in "ACGTN"]
+OTHER_STRAND = np.array(
+    [TRIPLETS.index(x[::-1].translate(str.maketrans("ACGT", "TGCA"))) for x in TRIPLETS]
+)
 
 
 def contexts_of(sequences: Sequences) -> Bytes:

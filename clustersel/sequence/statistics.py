@@ -1,10 +1,17 @@
 """Statistics that both analyses use."""
 
+from typing import Any
+
 import numpy as np
 
 from clustersel.jit import Flags, Floats
 
 SMALLEST_P = 1e-300  # a smaller P is given as this, and never as 0
+
+
+def never_zero(p: Any) -> Any:
+    """P-values, with any that underflowed raised to SMALLEST_P."""
+    return np.maximum(p, SMALLEST_P)
 
 
 def benjamini_hochberg(p: Floats) -> Floats:

@@ -204,6 +204,7 @@ class Selection:
     SISTER_Q = Variable("sister_q", ("site",), np.float64, "among the sites tested on its branch")
     EFFECT = Variable("effect", ("site",), np.float64, "the substitutions' summed single effects")
     DIRECTION = Variable("direction", ("site",), str, "of the test in time: backward or forward")
+    STRAND = Variable("strand", ("site",), str, "of a pair's sequences, if any name ends in (-)")
     FACTOR = Variable("factor", ("site",), str, "as --factor names it")
 
 

@@ -31,6 +31,11 @@ class Evidence:
         require_range("--min-frequency", self.min_frequency, 0, 0.5)
         require_range("--seed", self.seed, 0, 2**63)
 
+    def files(self) -> list[tuple[str, Path]]:
+        """Each file that was given, after the name of its option."""
+        lists = {name: x if isinstance(x, list) else [x] for name, x in vars(self).items()}
+        return [(name, x) for name, own in lists.items() for x in own if isinstance(x, Path)]
+
     def require(self, needed: str, names: Sequence[str]) -> None:
         if not getattr(self, needed):
             self.refuse(names, f"needs --{needed}")

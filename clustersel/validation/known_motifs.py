@@ -13,6 +13,7 @@ from clustersel.jit.bits import lowest_bit
 from clustersel.scorers.matrix import motif_odds
 from clustersel.sequence.kmers import kmer_bases, kmer_length, kmer_names
 from clustersel.sequence.sequences import offsets_of
+from clustersel.sequence.statistics import never_zero
 from clustersel.validation.statistics import PERMUTATIONS, Tables, permutation_p
 
 LEAST_BITS = 10.0  # the log-odds of a match
@@ -62,7 +63,7 @@ def check_known_motifs(
     summary = {
         "matching_motifs": n,
         "ks_statistic": distance,
-        "ks_p_if_independent": np.exp(-2 * n * distance**2),
+        "ks_p_if_independent": never_zero(np.exp(-2 * n * distance**2)),
         "p": permutation_p(everywhere, controls[:, 0].tolist()),
         "top_p": permutation_p(top, controls[:, 1].tolist()),
         **{f"{name}_matching": found[codes].sum() for name, codes in sets.items()},

@@ -18,7 +18,7 @@ from clustersel.retention.genes import conservation, count_in_loci
 from clustersel.sequence.bases import REPEAT, STATE, UNKNOWN
 from clustersel.sequence.intervals import chrom_key, merge
 from clustersel.sequence.patterns import Pattern, index_patterns, locate
-from clustersel.sequence.statistics import roc_area
+from clustersel.sequence.statistics import never_zero, roc_area
 from clustersel.validation.statistics import PERMUTATIONS, Tables, enrich, permutation_p
 
 CHIP_LEVEL = 1e-20  # the paper's
@@ -42,7 +42,9 @@ def check_conservation(
     for leaf in np.argsort(tree.distances_from(tree.species[reference]), kind="stable").tolist():
         if leaf != reference:
             own = count_in_loci(alignment, leaf, patterns, both_strands) > 0
-            by_species[tree.species[leaf]] = conservation(own, held)
+            by_species[tree.species[leaf]] = conservation(
+                alignment, leaf, patterns, both_strands, own, held
+            )
     shares = motifs.assign(repeat_share=in_repeats / np.maximum(hits, 1))
     return {"conservation": pd.concat([shares, pd.DataFrame(by_species)], axis=1)}
 
@@ -64,7 +66,7 @@ def check_chip(
             "file": path.name,
             "in_peaks": seen,
             "expected": expected,
-            "p": stats.poisson.sf(seen - 1, expected),
+            "p": never_zero(stats.poisson.sf(seen - 1, expected)),
             "p_control": [permutation_p(x, controls) for x in fold],
         }
         tables.append(motifs.assign(**columns))

@@ -10,6 +10,7 @@ from clustersel.formats.motifs import read_motifs
 from clustersel.jit import Flags, Ints
 from clustersel.retention.finished import FinishedScan
 from clustersel.retention.genes import count_in_loci
+from clustersel.retention.strands import distinct_ranks
 from clustersel.sequence.kmers import kmer_length, kmer_names
 from clustersel.sequence.patterns import Pattern
 from clustersel.store.layouts import Alignment, Retention
@@ -29,7 +30,7 @@ def check_motifs(scan: FinishedScan, evidence: Evidence) -> Tables:
     evidence.require("genome", ["chip_peaks"])
     evidence.require("expression", ["paralogs"])
     ranks, occurrences = map(scan.results.read, (Retention.RANK, Retention.OCCURRENCES))
-    sets = _choose_sets(scan, ranks, occurrences, evidence.top)
+    sets = _choose_sets(scan, distinct_ranks(ranks, scan.attributes), occurrences, evidence.top)
     chosen, n = np.concatenate(list(sets.values())), len(sets["top"])
     if scan.patterns:
         patterns = [scan.patterns[i] for i in chosen]

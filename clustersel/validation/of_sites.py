@@ -15,10 +15,12 @@ from clustersel.formats.genes import read_promoters
 from clustersel.formats.vcf import read_snps
 from clustersel.jit import Flags, Floats, Ints
 from clustersel.selection.open_results import FinishedTest
+from clustersel.sequence.bases import STATE, UNKNOWN, encode
 from clustersel.sequence.intervals import merge, overlapping
 from clustersel.sequence.loci import Chromosomes, Loci
 from clustersel.sequence.statistics import benjamini_hochberg
-from clustersel.store.layouts import Samples
+from clustersel.store.layouts import Samples, Text
+from clustersel.store.texts import read_text
 from clustersel.validation import site_checks
 from clustersel.validation.evidence import Evidence
 from clustersel.validation.gene_names import GeneNames
@@ -47,7 +49,7 @@ def check_sites(test: FinishedTest, evidence: Evidence) -> Tables:
         signals[evidence.signal.name] = _signal_at(loci, evidence.signal)
     tables |= site_checks.check_intensity(sites, signals)
     if evidence.variants:
-        tables |= _polymorphisms(sites, loci, groups, evidence.variants, evidence)
+        tables |= _polymorphisms(test, sites, loci, groups, evidence.variants, evidence)
     if evidence.genes:
         tables |= _target_genes(sites, loci, evidence.genes, evidence)
     if evidence.genes and test.design:
@@ -103,7 +105,12 @@ def _signal_at(sites: Loci, path: Path) -> Floats:
 
 
 def _polymorphisms(
-    sites: pd.DataFrame, loci: Loci, groups: dict[str, Flags], path: Path, evidence: Evidence
+    test: FinishedTest,
+    sites: pd.DataFrame,
+    loci: Loci,
+    groups: dict[str, Flags],
+    path: Path,
+    evidence: Evidence,
 ) -> Tables:
     chroms = Chromosomes()
     starts, ends = chroms.lay(loci)
@@ -114,11 +121,12 @@ def _polymorphisms(
         evidence.samples,
         evidence.min_frequency,
     )
+    _confirm_reference_bases(test, variants.snps, path)
     snps = np.sort(chroms.lay(variants.snps)[0])
     counts = np.searchsorted(snps, ends) - np.searchsorted(snps, starts)
-    covered = np.zeros(len(sites), bool)
-    for first, last in zip(*chroms.lay(variants.covered), strict=True):
-        covered |= (first <= starts) & (ends <= last)
+    firsts, lasts = map(np.sort, chroms.lay(variants.covered))
+    stretch = np.searchsorted(firsts, starts, "right") - 1
+    covered = (stretch >= 0) & (ends <= lasts[stretch])
     if not covered.any():
         raise InputError(
             f"{path} covers no tested site. Check its assembly and its chromosomes' names."
@@ -129,6 +137,30 @@ def _polymorphisms(
         for name, own in groups.items()
     ]
     return {"polymorphisms": pd.DataFrame(rows)}
+
+
+def _confirm_reference_bases(test: FinishedTest, snps: Loci, path: Path) -> None:
+    """Refuse a VCF whose REF is often not the genome's base. A run of pairs has no genome."""
+    if not test.stores.peaks.has(Text.BASES):
+        return
+    text, chroms, sites = read_text(test.stores.peaks), Chromosomes(), test.sites
+    starts = chroms.lay(Loci.of(sites["chrom"], sites["start"], sites["end"], sites["site"]))[0]
+    points = chroms.lay(snps)[0]
+    order = np.argsort(points)
+    site, snp = overlapping(
+        starts, starts + text.lengths[: len(starts)], points[order], points[order] + 1
+    )
+    genome = text.bases[text.offsets[site] + points[order[snp]] - starts[site]] & STATE
+    listed = encode("".join(snps.names[order[snp]])) & STATE
+    compared = np.maximum(genome, listed) < UNKNOWN
+    wrong = np.flatnonzero(compared & (genome != listed))
+    if len(wrong) > max(compared.sum() / 10, 2):
+        first = order[snp[wrong[0]]]
+        raise InputError(
+            f"{path}: REF is not the genome's base at {len(wrong):,} of {compared.sum():,} SNPs in "
+            f"the sites, such as {snps.chroms[first]}:{snps.ends[first]}. Give a VCF of the "
+            "peaks' own assembly."
+        )
 
 
 def _target_genes(sites: pd.DataFrame, loci: Loci, path: Path, evidence: Evidence) -> Tables:

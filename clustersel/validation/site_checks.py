@@ -11,6 +11,7 @@ from clustersel.jit import Flags, Floats, Ints
 from clustersel.sequence.contexts import TRIPLETS
 from clustersel.sequence.intervals import off_line
 from clustersel.sequence.loci import Chromosomes, Loci
+from clustersel.sequence.statistics import never_zero
 from clustersel.validation.statistics import Tables, compare_groups
 
 
@@ -26,7 +27,7 @@ def mcdonald_kreitman(selected: Flags, substitutions: Ints, polymorphisms: Ints)
         "selected_polymorphisms": pp,
         "other_substitutions": dn,
         "other_polymorphisms": pn,
-        "p": stats.fisher_exact(counts).pvalue,
+        "p": never_zero(stats.fisher_exact(counts).pvalue) if (dp + pp) * (dn + pn) else np.nan,
         "alpha": 1 - dn * pp / (dp * pn) if dp * pn else np.nan,
     }
 

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse, stats
 
 from clustersel.jit import Flags, Floats
-from clustersel.sequence.statistics import benjamini_hochberg
+from clustersel.sequence.statistics import benjamini_hochberg, never_zero
 
 Tables = dict[str, pd.DataFrame]
 
@@ -32,7 +32,9 @@ def compare_groups(values: Floats, selected: Flags) -> dict[str, Any]:
         row[f"{name}_sites"] = len(group)
         row |= {f"{name}_{q}": x for q, x in zip(("median", "q1", "q3"), quartiles, strict=True)}
     comparable = all(map(len, groups.values()))
-    return row | {"p": stats.mannwhitneyu(*groups.values()).pvalue if comparable else np.nan}
+    return row | {
+        "p": never_zero(stats.mannwhitneyu(*groups.values()).pvalue) if comparable else np.nan
+    }
 
 
 def enrich(
@@ -52,9 +54,11 @@ def enrich(
     overlaps, drawn = (members @ chosen.T.astype(np.float32)).T, chosen[:, universe].sum(axis=1)
     expected = np.outer(drawn, sizes) / max(universe.sum(), 1)
     p = np.tile(np.where(sizes >= MIN_SET, 1.0, np.nan), (len(chosen), 1))
-    rows, sets = np.nonzero((overlaps > expected + np.sqrt(expected)) & (sizes >= MIN_SET))
+    # Within a standard deviation of its mean, an overlap is far from P < 0.05 and counts as P = 1.
+    variance = expected * np.outer(*(1 - x / max(universe.sum(), 1) for x in (drawn, sizes)))
+    rows, sets = np.nonzero((overlaps > expected + np.sqrt(variance)) & (sizes >= MIN_SET))
     urn = universe.sum(), sizes[sets], drawn[rows]
-    p[rows, sets] = stats.hypergeom.sf(overlaps[rows, sets] - 1, *urn)
+    p[rows, sets] = never_zero(stats.hypergeom.sf(overlaps[rows, sets] - 1, *urn))
     q, kept = benjamini_hochberg(p.ravel()).reshape(p.shape), p < 0.05
     rows, sets = np.nonzero(kept)
     table = {

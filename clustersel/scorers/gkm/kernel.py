@@ -61,7 +61,8 @@ class Kernel:
         if self.kind != "wgkm":
             return np.ones(farthest + 1, np.int64)
         decayed = np.floor(self.peak * 2.0 ** (-np.arange(farthest + 1) / self.half_life))
-        return np.asarray(np.minimum(decayed + 1, self.peak), np.int64)
+        # LS-GKM holds a weight in one byte, so with M = 255 its middle window weighs 0.
+        return np.asarray(np.minimum((decayed + 1) % 256, self.peak), np.int64)
 
 
 def _krawtchouk(l: int) -> "np.ndarray[tuple[int, int], np.dtype[np.object_]]":

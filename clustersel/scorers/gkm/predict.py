@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from clustersel.errors import examples
+from clustersel.errors import InputError, examples
 from clustersel.formats.fasta import fasta_records
 from clustersel.formats.files import PathLike, write_new
 from clustersel.formats.weight_table import format_weights
 from clustersel.jit import Bytes, Floats
 from clustersel.scorers.gkm.files import format_model, read_model
+from clustersel.sequence.bases import STATE, UNKNOWN
 from clustersel.sequence.kmers import kmer_names
 from clustersel.sequence.sequences import Sequences
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("clustersel")
 
 _BATCH_BASES = 1 << 22
+_LSGKM_LONGEST = 2047
 
 
 def score(sequences: PathLike, *, model: PathLike) -> "xr.Dataset":
@@ -45,7 +47,19 @@ def weights(model: PathLike, *, output: PathLike | None = None) -> "xr.Dataset":
 
 def export(model: PathLike, *, output: PathLike) -> None:
     """Write a model as LS-GKM's text, which gkmpredict reads."""
-    write_new(output, format_model(read_model(model)))
+    svm = read_model(model)
+    remedy = "Use `clustersel score` or `clustersel weights`, or train on other sequences."
+    if (longest := int(svm.support.lengths.max())) > _LSGKM_LONGEST:
+        raise InputError(
+            f"{model} has a support vector of {longest:,} bases, and gkmpredict would cut it at "
+            f"{_LSGKM_LONGEST:,}. {remedy}"
+        )
+    if unknown := np.count_nonzero(svm.support.count(svm.support.bases & STATE >= UNKNOWN)):
+        message = (
+            "%s: %d support vectors hold N, which gkmpredict reads as A, so its scores differ."
+        )
+        log.warning(message, model, unknown)
+    write_new(output, format_model(svm))
 
 
 def score_file(sequences: PathLike, model: PathLike) -> tuple[list[str], Floats]:

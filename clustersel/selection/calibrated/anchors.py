@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clustersel.alignment.stored import StoredAlignment, open_alignment
+from clustersel.alignment.stored import open_alignment
 from clustersel.alignment.targets import load_loci, save_loci
-from clustersel.ancestry.nodes import fit_lengths, share_misplaced
-from clustersel.jit import Bytes, Flags, Ints
+from clustersel.ancestry.nodes import share_misplaced
+from clustersel.ancestry.tree_check import fit_and_confirm
+from clustersel.jit import Flags, Ints
 from clustersel.scorers.effect_table import read_worths
 from clustersel.selection.calibrated.design import FUNCTION, Design
 from clustersel.selection.calibrated.indels import beside_indels
@@ -23,8 +24,6 @@ from clustersel.store.arrays import Variable, Written
 from clustersel.store.layouts import SelectionWork, Text, Wanted
 from clustersel.store.texts import put_text, read_text
 
-_FITTED_CELLS = 1 << 21  # species times columns, from which the branch lengths are fitted
-_FITTED_WINDOWS = 4
 _BASES_FOR_A_FUNCTION = 1 << 14  # in a part; each takes three of its calls
 
 
@@ -72,8 +71,8 @@ def prepare_peaks(design: Design) -> Written:
     order = np.lexsort((columns, families))
     shards = columns[order] // alignment.shard_width
     moves = (np.diff(families[order], prepend=0) != 0) | (np.diff(shards, prepend=0) != 0)
-    sample = _sample_columns(alignment)
-    fitted = fit_lengths(sample, tree, seed)
+    sample = alignment.sample()
+    fitted = fit_and_confirm(sample, tree, str(design.inputs.tree or "The trio"), seed)
     return put_text(folder.anchors, sites.with_bases(anchors)) + folder.anchors.put(
         {
             SelectionWork.PART: _cut_parts(design, sites.lengths, order, moves),
@@ -123,12 +122,3 @@ def _cut_parts(design: Design, lengths: Ints, order: Ints, moves: Flags) -> Ints
     parts = np.empty(len(order), np.int64)
     parts[order] = np.cumsum(moves | (np.diff(filled, prepend=0) > 0))
     return np.asarray(parts - parts.min())
-
-
-def _sample_columns(alignment: StoredAlignment) -> Bytes:
-    """A few windows from along the store, side by side; or all of a small one."""
-    width = max(_FITTED_CELLS // len(alignment.rows), 40_000) // _FITTED_WINDOWS
-    if width * _FITTED_WINDOWS >= alignment.positions:
-        return alignment.read(0, alignment.positions)
-    starts = np.linspace(0, alignment.positions - width, _FITTED_WINDOWS).astype(int).tolist()
-    return np.hstack([alignment.read(start, start + width) for start in starts])

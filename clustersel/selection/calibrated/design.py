@@ -1,7 +1,7 @@
 """What a run of the default test is to do: its families of sites, and the branches of each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -90,7 +90,7 @@ def make_design(
         tree = open_alignment(folder.alignment).tree
         names, focal = name_branches(tree), str(settings.focal)
         reported = choose_reported(tree, settings, f"the aligned species of {inputs.tree}")
-        distances = tree.distances_from(focal)
+        distances = replace(tree, lengths=tree.lengths + 1e-9).distances_from(focal)
         distances[tree.species.index(focal)] = np.inf
         relative = int(tree.leaves[np.argmin(distances)])
         for species, role in zip(

@@ -27,7 +27,7 @@ from clustersel.selection.calibrated.set_stages import declare_branches, sum_up_
 from clustersel.selection.calibrated.top_nulls import store_top_nulls
 from clustersel.selection.given_weights import load_weights
 from clustersel.selection.paths import Folder
-from clustersel.selection.settings import Inputs, Settings
+from clustersel.selection.settings import Inputs, Settings, warn_of_idle_options
 from clustersel.selection.sites.aligned import species_tree, store_alignment
 from clustersel.selection.sites.from_peaks import Matched, read_peaks
 from clustersel.store.arrays import Written
@@ -39,6 +39,7 @@ log = logging.getLogger("clustersel")
 def run_calibrated(
     run: Run, inputs: Inputs, settings: Settings, function: ScoringFunction | None
 ) -> None:
+    warn_of_idle_options(settings)
     if inputs.motif_db:
         read_motifs(inputs.motif_db)  # so that a fault in it is found before the long stages
     if inputs.motif:

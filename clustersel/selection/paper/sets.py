@@ -6,6 +6,7 @@ import numpy as np
 
 from clustersel.jit import Floats
 from clustersel.selection.tables import LEVEL
+from clustersel.sequence.statistics import never_zero
 
 
 def combine_sites(upper: Floats, lower: Floats) -> tuple[Any, ...]:
@@ -21,4 +22,4 @@ def combine_sites(upper: Floats, lower: Floats) -> tuple[Any, ...]:
     if not (variance := np.sum(z**2)):
         return *counts, *((0.0, 1.0, 1.0) if tested.any() else (np.nan,) * 3)
     score = z.sum() / np.sqrt(variance)
-    return *counts, z.mean(), ndtr(-score), ndtr(score)
+    return *counts, z.mean(), never_zero(ndtr(-score)), never_zero(ndtr(score))

@@ -10,6 +10,7 @@ from clustersel.alignment.species import Roster
 from clustersel.alignment.stored import StoredAlignment
 from clustersel.engine.run import Run
 from clustersel.errors import InputError, examples, quote
+from clustersel.formats.maf import without_empty
 from clustersel.formats.newick import read_tree
 from clustersel.jit import Bytes, Flags, Ints
 from clustersel.selection.paths import Folder
@@ -49,11 +50,12 @@ def _plan(folder: Folder, inputs: Inputs, settings: Settings, sites: Loci) -> Pl
     others = [name for name in tree.species if name != focal]
     files = inputs.genome, inputs.sister_genome, inputs.outgroup_genome
     genomes = dict(zip(settings.species, files, strict=False))
+    pairs = assign_pairs(inputs.alignment, focal, others, genomes)
     return Plan(
-        inputs.alignment,
+        inputs.alignment if any(pairs) else without_empty(inputs.alignment),
         Roster(tree, focal, required=tuple(settings.species[1:])),
         sites[np.diff(folder.peaks.read(Text.OFFSETS)) > 0],
-        assign_pairs(inputs.alignment, focal, others, genomes),
+        pairs if any(pairs) else (),
     )
 
 

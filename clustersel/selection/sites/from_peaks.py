@@ -11,7 +11,6 @@ import numpy as np
 
 from clustersel.alignment.targets import save_loci
 from clustersel.errors import InputError, examples, quote
-from clustersel.formats.bed import read_bed
 from clustersel.formats.genome import read_chromosomes
 from clustersel.jit import Bytes, Flags, Ints
 from clustersel.scorers.gkm.negatives import Matcher
@@ -55,11 +54,11 @@ def read_peaks(
     default method, the other species' peaks that the focal one shares come last. They are tested
     beside the lost ones, but are not listed, since the focal species' own peaks stand for them.
     """
-    samples = peaks.read_samples(list(inputs.peaks_by_factor.values()))
+    samples = peaks.read_samples(list(inputs.peaks_by_factor.values()), settings.peak_width)
     sites, columns, facts = samples.sites, _describe_samples(samples), dict[str, Any]()
     listed = len(sites)
     if inputs.sister_peaks:
-        others, facts = _other_species(inputs, genome)
+        others, facts = _other_species(inputs, settings, sites, genome)
         classes, lost, shared = peaks.classify(sites, *others)
         sites, listed = (
             Loci.join([sites, lost, shared][: 2 + settings.calibrated]),
@@ -118,7 +117,9 @@ def _describe_samples(samples: peaks.Samples) -> dict[Variable, Any]:
     }
 
 
-def _other_species(inputs: Inputs, genome: Path) -> tuple[list[Loci], dict[str, Any]]:
+def _other_species(
+    inputs: Inputs, settings: Settings, sites: Loci, genome: Path
+) -> tuple[list[Loci], dict[str, Any]]:
     """The sister's and the outgroup's peaks on the focal genome."""
     sizes: dict[str, int] = {}
     others, unlifted = [], {}
@@ -126,7 +127,7 @@ def _other_species(inputs: Inputs, genome: Path) -> tuple[list[Loci], dict[str, 
         ("sister", inputs.sister_peaks, inputs.sister_chain),
         ("outgroup", inputs.outgroup_peaks, inputs.outgroup_chain),
     ):
-        loci = Loci.join([read_bed(path).loci for path in paths])
+        loci = Loci.join([peaks.read_peak_file(path, settings.peak_width).loci for path in paths])
         if chain:
             sizes = sizes or {
                 chrom_key(name): len(bases) for name, bases in read_chromosomes(genome)
@@ -135,6 +136,7 @@ def _other_species(inputs: Inputs, genome: Path) -> tuple[list[Loci], dict[str, 
             if not len(loci):
                 raise InputError(f"{chain} lifts no peak of {paths[0]}. Check their assemblies.")
             log.info("Lifted %d %s peaks; %d could not be lifted.", len(loci), role, unlifted[role])
+        peaks.require_shared_peaks(sites, loci, paths[0], role)
         others.append(loci)
     return others, {"unlifted_peaks": unlifted}
 

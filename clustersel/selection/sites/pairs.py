@@ -85,7 +85,9 @@ def read_sites(path: PathLike) -> Sequences:
 def site_columns(sites: Sequences) -> dict[Variable, Any]:
     """The names and the coordinates of pairs, as results.zarr holds them."""
     variables = Selection.SITE, Selection.CHROM, Selection.START, Selection.END
-    return dict(zip(variables, (sites.names, *_coordinates_in_names(sites)), strict=True))
+    columns = dict(zip(variables, (sites.names, *_coordinates_in_names(sites)), strict=True))
+    strands = ["-" if name.endswith("(-)") else "+" for name in sites.names]  # as bedtools has it
+    return columns | ({Selection.STRAND: strands} if "-" in strands else {})
 
 
 def are_adjacent(changed: Ints, offsets: Ints) -> Flags:
@@ -98,14 +100,14 @@ def are_adjacent(changed: Ints, offsets: Ints) -> Flags:
 
 
 def _coordinates_in_names(sites: Sequences) -> tuple[list[str], Ints, Ints]:
-    """From names like chr1:100-200 or chr1_101_200_x, where the sequence's length bears them out.
+    """From names like chr1:100-200, x::chr1:100-200 or chr1_101_200_x, if the length agrees.
 
     The lengths also tell whether the file counts from 0 or from 1.
     """
     chroms = np.full(len(sites), "", object)
     starts, ends = np.full((2, len(sites)), -1)
     for i, name in enumerate(sites.names):
-        if match := _COORDINATES.match(name):
+        if match := _COORDINATES.match(name.rpartition("::")[2]):
             chroms[i], starts[i], ends[i] = filter(None, match.groups())
     excess = np.where(ends < 0, -1, sites.lengths - (ends - starts))
     origin = int(np.sum(excess == 1) > np.sum(excess == 0))

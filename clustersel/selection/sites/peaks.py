@@ -8,17 +8,19 @@ from pathlib import Path
 
 import numpy as np
 
-from clustersel.errors import InputError
+from clustersel.errors import InputError, examples
 from clustersel.formats.bed import Bed, read_bed
 from clustersel.formats.fasta import MAX_SITE
 from clustersel.jit import Flags, Ints
-from clustersel.sequence.intervals import merge, overlapping
+from clustersel.sequence.intervals import merge, off_line, overlapping
 from clustersel.sequence.loci import Chromosomes, Loci, Texts
 from clustersel.sequence.sequences import offsets_of
 
 _EXTENSIONS = re.compile(
-    r"(\.(bed|narrowPeak|broadPeak|regionPeak|tsv|csv|txt|gz|bgz|bz2|xz))+$", re.I
+    r"(\.(bed|narrowPeak|broadPeak|regionPeak|xls|tsv|csv|txt|gz|bgz|bz2|xz))+$", re.I
 )
+_SHIFTS = 2003 * np.array([-7, -5, -3, 3, 5, 7])
+_FEWEST_COMPARED = 50  # peaks of each species
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,9 @@ class Samples:
     factor_of_site: Ints
 
 
-def read_samples(factors: Sequence[Sequence[Path]]) -> Samples:
+def read_samples(factors: Sequence[Sequence[Path]], width: int | None) -> Samples:
     """Read each factor's files. The sites of two factors stay apart, though they may overlap."""
-    beds = [[_read_peaks(path) for path in paths] for paths in factors]
+    beds = [[read_peak_file(path, width) for path in paths] for paths in factors]
     sites, site_of = zip(*map(_merge_samples, beds), strict=True)
     counts, every = [len(own) for own in sites], Loci.join(sites)
     firsts, numbers = offsets_of(counts), np.arange(len(factors))
@@ -49,8 +51,16 @@ def read_samples(factors: Sequence[Sequence[Path]]) -> Samples:
     )
 
 
-def _read_peaks(path: Path) -> Bed:
+def read_peak_file(path: Path, width: int | None) -> Bed:
+    """With a `width`, each peak is that many bases around its summit, or around its middle."""
     bed = read_bed(path)
+    if width:
+        starts = np.maximum(bed.summits - width // 2, 0)
+        return replace(bed, loci=replace(bed.loci, starts=starts, ends=starts + width))
+    if np.all(bed.loci.ends - bed.loci.starts == 1):
+        raise InputError(
+            f"{path}: every peak is 1 base long, as summits are. Widen them with --peak-width 200."
+        )
     for line in bed.lines[bed.loci.ends - bed.loci.starts > MAX_SITE][:1]:
         raise InputError(
             f"{bed.path} line {line}: the peak is over {MAX_SITE:,} bases, the limit for a "
@@ -62,12 +72,17 @@ def _read_peaks(path: Path) -> Bed:
 def _merge_samples(beds: Sequence[Bed]) -> tuple[Loci, Ints]:
     """One factor's sites, and the site of each of its peaks.
 
-    One file's peaks are the sites, in its order. Several files' merge on 1 bp of overlap.
+    One file's peaks are the sites, in its order; a peak that it lists again for another summit is
+    one site. Several files' peaks merge on 1 bp of overlap.
     """
     peaks = Loci.join([bed.loci for bed in beds])
-    if len(beds) == 1:
-        return Loci.of(peaks.chroms, peaks.starts, peaks.ends, peaks.names), np.arange(len(peaks))
     chroms = Chromosomes()
+    if len(beds) == 1:
+        spans = np.column_stack(chroms.lay(peaks))
+        _, firsts, span_of = np.unique(spans, axis=0, return_index=True, return_inverse=True)
+        own = peaks[np.sort(firsts)]
+        numbers = np.searchsorted(np.sort(firsts), firsts[span_of.ravel()])
+        return Loci.of(own.chroms, own.starts, own.ends, own.names), numbers
     starts, ends, site_of = merge(*chroms.lay(peaks), abutting=False)
     return chroms.loci(starts, ends), site_of
 
@@ -97,6 +112,31 @@ def classify(sites: Loci, sister: Loci, outgroup: Loci) -> tuple[Texts, Loci, Lo
         chroms.loci(near[0][x], near[1][x]) for x in (shared & ~kept, shared & kept)
     )
     return classes.astype(object), lost_loci, kept_loci
+
+
+def require_shared_peaks(sites: Loci, others: Loci, path: Path, role: str) -> None:
+    """Refuse another species' peaks that meet the focal ones no more often than chance would.
+
+    Chance is how often they meet once they are shifted by some kilobases, which keeps the
+    clustering of both.
+    """
+    chroms = Chromosomes(sites.chroms.tolist())
+    focal, known = chroms.lay(sites), len(chroms.names)
+    starts, ends = chroms.lay(others)
+    remedy = f"Give them on the focal genome, with its names, or give --{role}-chain."
+    if np.all(off_line(starts)[0] >= known):
+        raise InputError(
+            f"{path} has peaks on {examples(dict.fromkeys(others.chroms), 3)}, and the focal "
+            f"species has none there, but on {examples(chroms.names[:known], 3)}. {remedy}"
+        )
+    met = int(_touches((starts, ends), focal).sum())
+    chance = np.mean([_touches((starts + x, ends + x), focal).sum() for x in _SHIFTS])
+    fewer = min(len(sites), len(others))
+    if fewer >= _FEWEST_COMPARED and met < fewer / 4 and met <= chance + 3 * np.sqrt(chance + 1):
+        raise InputError(
+            f"{path}: {met:,} of its {len(others):,} peaks overlap a focal one, and chance would "
+            f"give {chance:,.0f}. They seem to be on another assembly. {remedy}"
+        )
 
 
 def _touches(intervals: tuple[Ints, Ints], others: tuple[Ints, Ints]) -> Flags:

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from clustersel.errors import InputError, examples, require_choice
-from clustersel.formats.bed import read_bed
 from clustersel.formats.files import PathLike, as_paths, write_new
 from clustersel.formats.genome import read_chromosomes
 from clustersel.formats.table import format_table
 from clustersel.jit import Bytes, Ints
 from clustersel.selection.sites.pairs import read_sites
+from clustersel.selection.sites.peaks import read_peak_file
 from clustersel.sequence.bases import STATE, UNKNOWN
 from clustersel.sequence.intervals import chrom_key, merge, spread
 from clustersel.sequence.loci import Loci
@@ -27,6 +27,7 @@ def list_variants(
     *,
     output: PathLike,
     peaks: PathLike | Sequence[PathLike] = (),
+    peak_width: int | None = None,
     genome: PathLike | None = None,
     ancestors: PathLike | None = None,
     derived: PathLike | None = None,
@@ -41,6 +42,7 @@ def list_variants(
         output: The table to write. It is VCF if its name has ".vcf", and compressed if that ends
             in ".gz".
         peaks: Peak files.
+        peak_width: The width that the run will give them.
         genome: Their genome.
         ancestors: In place of peaks, the ancestral sequences of pairs.
         derived: Their derived sequences. `chrom` is then a site's name.
@@ -50,7 +52,7 @@ def list_variants(
     require_choice("--ascertainment", ascertainment, ["present", "none"])
     anchors = derived if ascertainment == "present" else ancestors
     if peaks and genome and not (derived or ancestors):
-        stretches = _in_genome(as_paths(peaks), genome)
+        stretches = _in_genome(as_paths(peaks), peak_width, genome)
     elif anchors and not (peaks or genome):
         sites = read_sites(anchors)
         stretches = (
@@ -63,8 +65,8 @@ def list_variants(
     write_new(output, _format(stretches, ".vcf" in Path(output).suffixes))
 
 
-def _in_genome(peaks: Sequence[Path], genome: PathLike) -> Iterator[Stretch]:
-    loci = Loci.join([read_bed(path).loci for path in peaks])
+def _in_genome(peaks: Sequence[Path], width: int | None, genome: PathLike) -> Iterator[Stretch]:
+    loci = Loci.join([read_peak_file(path, width).loci for path in peaks])
     keys, found = np.array(list(map(chrom_key, loci.chroms))), False
     for name, bases in read_chromosomes(genome):
         if len(here := loci[(keys == chrom_key(name)) & (loci.ends <= len(bases))]):
