@@ -56,6 +56,10 @@ PEAK_TABLES = {
     ),
     "write.table": ('"chrom" "start" "end"\n"1" "chr1" 1e+05 100080\n', (None, np.nan, MIDDLE)),
     "pandas": (",chrom,start,end,width\n0,chr1,100000.0,100080.0,80\n", (None, np.nan, MIDDLE)),
+    "decimal points": (
+        "chr,start,end,length,abs_summit\nchr1,100001.0,100080.0,80.0,100021.0\n",
+        (None, np.nan, 100_020),
+    ),
     "reordered, titled": (
         "Table S2\nIn liver, 2021\nscore;name;End;Start;Chromosome\n8.5;p;100080;100000;chr1\n",
         ("p", 8.5, MIDDLE),

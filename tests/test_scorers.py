@@ -99,6 +99,7 @@ def table(rows=ROWS, line="{0}\t{1}\t{2}\t{3}\t{4}\n", header="chrom\tpos\tref\t
         table().replace("\t", ",").replace("\n", "\r\n\r\n"),
         table().replace("\t", ";").lower().replace("chr1", "1"),
         table().replace("\t", "  "),
+        table().replace("\t", " , "),
         table(
             line='"{0}",{4},"{3}","{2}",{1}\n', header='"Chr","my_model","Alt","Ref","Position"\n'
         ),

@@ -19,7 +19,7 @@ from clustersel.sequence.loci import Loci
 
 _PREAMBLE = 200  # lines, among which a header is looked for
 # R writes 100000 as 1e+05 only where that is exact. A spreadsheet's 1.73E+07 has lost digits.
-_WHOLE_NUMBER = re.compile(r"\d{1,19}(\.0+)?|\d(\.\d{1,4})?e\+(0[5-9]|10)", re.ASCII)
+_WHOLE_NUMBER = re.compile(r"\d{1,18}(\.0+)?|\d(\.\d{1,4})?e\+(0[5-9]|10)", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,8 @@ def _by_position(path: PathLike, rows: Iterable[Row]) -> Iterator[_Interval]:
             first, last = parse_span(path, line, start, end)
             is_peak = _is_peak_format(fields, first, last)
             signal = _parse_signal(path, line, fields[6] if is_peak else score)
-            offset = fields[9] if is_peak and len(fields) > 9 else ""
-            summit = first + int(offset) if offset.isdecimal() and len(offset) < 10 else -1
+            offset = _whole_number(fields[9]) if is_peak and len(fields) > 9 else -1
+            summit = first + offset if offset >= 0 else -1
             yield _Interval(chrom, first, last, name, strand == "-", signal, summit, line)
 
 
@@ -91,11 +91,11 @@ def _by_heading(path: PathLike, header: Header, rows: Iterable[Row]) -> Iterator
         own = header.pick(fields, numbered)
         first, last = parse_span(path, line, own["start"], own["end"])
         if origin is None:
-            origins = {str(last - first): 0, str(last - first + 1): 1}
-            origin = origins.get(own["width"], int(header.from_one))
+            origins = {last - first: 0, last - first + 1: 1}
+            origin = origins.get(_whole_number(own["width"]), int(header.from_one))
         if first < origin:
             raise InputError(f"{path} line {line}: the start is 0, but this table counts from 1.")
-        summit = int(own["summit"]) - origin if own["summit"].isdecimal() else -1
+        summit = _whole_number(own["summit"]) - origin
         signal, minus = _parse_signal(path, line, own["signal"]), own["strand"] == "-"
         yield _Interval(
             own["chrom"], first - origin, last, own["name"], minus, signal, summit, line
@@ -103,18 +103,23 @@ def _by_heading(path: PathLike, header: Header, rows: Iterable[Row]) -> Iterator
 
 
 def parse_span(path: PathLike, line: int, start: str, end: str) -> tuple[int, int]:
-    if not (_WHOLE_NUMBER.fullmatch(start) and _WHOLE_NUMBER.fullmatch(end)):
+    first, last = _whole_number(start), _whole_number(end)
+    if min(first, last) < 0:
         raise InputError(
             f"{path} line {line}: expected a start and an end, as whole numbers from 0 in plain "
             f"digits, and found {quote(start)} and {quote(end)}. Mend the line."
         )
-    first, last = round(float(start)), round(float(end))
     if not first <= last <= MAX_POSITION:
         raise InputError(
             f"{path} line {line}: the start is {start} and the end is {end}. The start must not "
             f"pass the end, nor the end {MAX_POSITION:,}."
         )
     return first, last
+
+
+def _whole_number(text: str) -> int:
+    """The number that the text spells, or −1."""
+    return round(float(text)) if _WHOLE_NUMBER.fullmatch(text) else -1
 
 
 def _is_peak_format(fields: list[str], start: int, end: int) -> bool:

@@ -113,6 +113,8 @@ def _parse(path: PathLike, rows: "pd.DataFrame", first_line: int) -> EffectRows:
                 f"{path} line {lines[row]}: expected {wanted}, and found "
                 f"{quote(str(rows[column].iloc[row]))}. Mend the line."
             )
-    refs, alts = (rows[name].map(_BASES).fillna(UNKNOWN).to_numpy(int) for name in ("ref", "alt"))
-    chroms = rows["chrom"].fillna("").to_numpy(object)
+    refs, alts = (
+        rows[name].str.strip().map(_BASES).fillna(UNKNOWN).to_numpy(int) for name in ("ref", "alt")
+    )
+    chroms = rows["chrom"].fillna("").str.strip().to_numpy(object)
     return EffectRows(lines, chroms, positions.astype(np.int64) - 1, refs, alts, effects)

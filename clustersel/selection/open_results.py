@@ -11,8 +11,6 @@ from clustersel.engine.record import Record
 from clustersel.formats.files import from_arguments
 from clustersel.jit import Flags, Floats, Ints
 from clustersel.selection.calibrated.design import Design, make_design
-from clustersel.selection.calibrated.histories import list_parts
-from clustersel.selection.calibrated.set_stages import BranchTests
 from clustersel.selection.calibrated.top_nulls import TOP_SITES
 from clustersel.selection.paper.null_stages import read_pairs_range, sample_null
 from clustersel.selection.paths import Folder
@@ -23,6 +21,8 @@ from clustersel.store.layouts import Branches, Examples, FamilyWork, SelectionWo
 
 
 class FinishedTest:
+    """The tables and stores of a selection run, of either method and of any format."""
+
     def __init__(self, folder: Path):
         self.folder, self.stores = folder, Folder(folder)
         self.results = self.stores.results
@@ -85,17 +85,3 @@ class FinishedTest:
         if not self.design and self.stores.model.has(Examples.HELD_OUT):
             scores, labels = map(self.stores.model.read, (Examples.HELD_OUT, Examples.LABEL))
             yield "", scores, labels > 0
-
-    def answer_sets(self, sets: dict[str, Ints], kind: str) -> pd.DataFrame:
-        """The columns of sets.tsv, on every reported branch, for more sets of the default test.
-
-        `sets` gives each one's name and the numbers of its sites, and `kind` heads the names. The
-        sites of several factors are pooled. Lost sites must be left out.
-        """
-        design, rows = self.design, []
-        for child in design.reported if design else ():
-            assert design
-            tests = BranchTests(design, list_parts(design), child)
-            family, branch = next(tests.families())
-            rows += [{kind: name} | tests.answer(family, branch, own) for name, own in sets.items()]
-        return pd.DataFrame(rows)

@@ -14,6 +14,8 @@ from clustersel.formats.gene_tables import read_expression, read_gene_sets
 from clustersel.formats.genes import read_promoters
 from clustersel.formats.vcf import read_snps
 from clustersel.jit import Flags, Floats, Ints
+from clustersel.selection.calibrated.design import Design
+from clustersel.selection.calibrated.set_stages import answer_sets
 from clustersel.selection.open_results import FinishedTest
 from clustersel.sequence.bases import STATE, UNKNOWN, encode
 from clustersel.sequence.intervals import merge, overlapping
@@ -53,11 +55,11 @@ def check_sites(test: FinishedTest, evidence: Evidence) -> Tables:
     if evidence.genes:
         tables |= _target_genes(sites, loci, evidence.genes, evidence)
     if evidence.genes and test.design:
-        tables |= _gene_answers(test, evidence.genes, evidence)
+        tables |= _gene_answers(test, test.design, evidence.genes, evidence)
     return tables
 
 
-def _gene_answers(test: FinishedTest, path: Path, evidence: Evidence) -> Tables:
+def _gene_answers(test: FinishedTest, design: Design, path: Path, evidence: Evidence) -> Tables:
     """The adaptive share and the constraint of the sites nearest to each gene, and to each set.
 
     A transcript stands for its gene where --gene-map gives one. Each P gets a q within its branch.
@@ -84,7 +86,7 @@ def _gene_answers(test: FinishedTest, path: Path, evidence: Evidence) -> Tables:
         }
     tables = {}
     for kind, own in sets.items():
-        if len(table := test.answer_sets(own, kind)):
+        if len(table := pd.DataFrame(answer_sets(design, own, kind))):
             p = table["p_upper"].where(table["tail"] == "upper", table["p_lower"])
             q = p.groupby(table["branch"]).transform(lambda x: benjamini_hochberg(x.to_numpy()))
             tables[f"{kind}_answers"] = table.assign(q=q)

@@ -10,7 +10,7 @@ import numpy as np
 from clustersel.ancestry.branches import Branch
 from clustersel.jit import Floats, Ints
 from clustersel.selection.calibrated.design import OTHER_SPECIES, Design, Family
-from clustersel.selection.calibrated.histories import Part
+from clustersel.selection.calibrated.histories import Part, list_parts
 from clustersel.selection.calibrated.judging import MISFIT, samples_of
 from clustersel.selection.calibrated.null_stages import (
     STATUS,
@@ -147,6 +147,20 @@ def sum_up_branch(design: Design, parts: list[Part], row: int) -> Written:
     for variable, values in _site_columns(tests).items():
         written += results.write(variable, values[None, :listed], row, 0)
     return written + design.folder.answers(row).note("sets", {"rows": list(_set_rows(tests))})
+
+
+def answer_sets(design: Design, sets: dict[str, Ints], kind: str) -> Iterator[Row]:
+    """Rows like those of sets.tsv, on every reported branch, for more sets of a finished run.
+
+    `sets` gives each one's name and the numbers of its sites, and `kind` heads the names. The sites
+    of several factors are pooled. Lost sites must be left out.
+    """
+    parts = list_parts(design)
+    for child in design.reported:
+        tests = BranchTests(design, parts, child)
+        family, branch = next(tests.families())
+        for name, sites in sets.items():
+            yield {kind: name} | tests.answer(family, branch, sites)
 
 
 def _site_columns(tests: BranchTests) -> Columns:
