@@ -19,8 +19,9 @@ from clustersel.formats import fasta
 from clustersel.formats.axt import read_axt
 from clustersel.formats.bed import read_bed
 from clustersel.formats.chain import read_chains
+from clustersel.formats.expression import read_expression
 from clustersel.formats.fasta import read_fasta
-from clustersel.formats.gene_tables import read_expression, read_gene_sets
+from clustersel.formats.gene_tables import read_gene_sets
 from clustersel.formats.genes import read_promoters
 from clustersel.formats.maf import read_maf
 from clustersel.formats.motifs import read_motifs
@@ -209,7 +210,6 @@ def test_an_edited_file_is_read_or_refused_but_never_crashes(write, reader, choi
         ("model", "rho 0.1\n", "", 'no "rho" line'),
         ("model", "total_sv 2", "total_sv 3", "holds 2 support vectors.*promises 3"),
         ("model", "-0.5 G", "nan G", "line 13"),
-        ("bed", "chr1 5 9 p 2.5 +", "chr1;5;9;p;2,5;+", 'line 1: the score "2,5"'),
         ("bed", " 30", " 3E+01", 'line 2: expected a start and an end.*"3E\\+01"'),
         ("gtf", "151", "0", "line 1: the start is 0"),
         ("axt", " 70", " 1e99", "line 1: expected an axt summary"),

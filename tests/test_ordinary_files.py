@@ -12,7 +12,7 @@ from clustersel import InputError, run_selection
 from clustersel.alignment.stored import open_alignment
 from clustersel.ancestry.tree_check import find_misfit
 from clustersel.formats.bed import read_bed
-from clustersel.formats.gene_tables import read_expression
+from clustersel.formats.expression import read_expression
 from clustersel.formats.genes import read_promoters
 from clustersel.formats.motifs import read_motifs
 from clustersel.formats.newick import format_newick, read_tree

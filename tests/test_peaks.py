@@ -132,7 +132,6 @@ def test_every_peak_gets_a_status(run, trio, write):
         ),
         ("p.bed", "chr1 1 9\nchr1 9 1\n", "peaks", "p.bed line 2: the start is 9"),
         ("p.bed", "chr1 1.73E+07 9\n", "peaks", "p.bed line 1: expected a start and an end"),
-        ("p.bed", "chr1\t1\t9\tp\t2,5\n", "peaks", 'p.bed line 1: the score "2,5"'),
         ("p.bed", "chr1 0 2000000\n", "peaks", "p.bed line 1: the peak is over"),
         ("p.bed", "track name=x\n", "peaks", "p.bed holds no interval"),
         (

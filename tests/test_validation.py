@@ -10,7 +10,8 @@ from twins.alignment import reverse_complement
 from twins.gkm import all_kmers
 
 from clustersel import InputError, genes, run_retention, run_selection, validate
-from clustersel.formats.gene_tables import read_expression, read_gene_sets
+from clustersel.formats.expression import read_expression
+from clustersel.formats.gene_tables import read_gene_sets
 from clustersel.formats.vcf import read_snps
 from clustersel.scorers.matrix import motif_odds
 from clustersel.sequence.bases import encode

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
@@ -22,14 +22,13 @@ from clustersel.engine.execution import Execution
 from clustersel.engine.opening import open_run
 from clustersel.engine.run import Run
 from clustersel.errors import InputError, examples, quote, require_range
-from clustersel.formats.aliases import read_aliases
+from clustersel.formats.aliases import renaming
 from clustersel.formats.bed import read_bed
 from clustersel.formats.files import PathLike, as_paths
 from clustersel.formats.genes import read_promoters
 from clustersel.formats.maf import read_maf, without_empty
 from clustersel.formats.newick import format_newick
 from clustersel.jit import Ints
-from clustersel.sequence.intervals import chrom_key
 from clustersel.sequence.loci import Loci
 from clustersel.store.arrays import Store, Written
 from clustersel.store.datasets import as_dataset
@@ -171,9 +170,7 @@ class Request:
             else read_bed(self.regions or "").loci
         )
         if self.chrom_aliases:
-            aliases = read_aliases(self.chrom_aliases, first_chromosome(files[0], roster))
-            chroms = [aliases.get(chrom_key(name), name) for name in loci.chroms]
-            loci = replace(loci, chroms=np.array(chroms, object))
+            loci = renaming(self.chrom_aliases, [first_chromosome(files[0], roster)]).of_loci(loci)
         if np.sum(loci.ends - loci.starts) > MAX_POSITIONS:
             raise InputError(
                 f"{self.genes or self.regions} spans over {MAX_POSITIONS:,} bases, the limit."

@@ -1,25 +1,45 @@
 """Intervals: BED, narrowPeak and broadPeak, and the tables of MACS, HOMER, DiffBind and R."""
 
+import logging
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from clustersel.errors import InputError, quote
 from clustersel.formats.files import PathLike
-from clustersel.formats.peak_columns import Header, parse_header
-from clustersel.formats.rows import Row, is_track_line, read_rows
+from clustersel.formats.rows import Table, read_table
 from clustersel.jit import Floats, Ints
 from clustersel.sequence.intervals import MAX_POSITION
 from clustersel.sequence.loci import Loci
 
-_PREAMBLE = 200  # lines, among which a header is looked for
+log = logging.getLogger("clustersel")
+
+PLACE_HEADINGS = {
+    "chrom": ("chrom", "chr", "chromosome", "seqnames", "seqname", "contig", "chromosomename"),
+    "start": ("start", "chromstart", "startposition"),
+    "end": ("end", "chromend", "stop", "endposition"),
+}
+_HEADINGS = PLACE_HEADINGS | {  # the first six are in the order of BED
+    "name": ("name", "peakid", "id", "gene"),
+    "signal": (
+        *("signalvalue", "foldenrichment", "normalizedtagcount", "signal", "score", "peakscore"),
+        *("conc", "intensity"),
+    ),
+    "strand": ("strand",),
+    "width": ("width", "length"),
+    "summit": ("abssummit",),
+    "offset": ("peak",),  # narrowPeak's name for the summit, counted from the start
+}
+# Only tables that count from 1 have these: those of R's GRanges, DiffBind, HOMER, MACS and BioMart.
+_COUNTS_FROM_ONE = {"seqnames", "conc", "peakid", "abssummit", "chromosomename"}
 # R writes 100000 as 1e+05 only where that is exact. A spreadsheet's 1.73E+07 has lost digits.
-_WHOLE_NUMBER = re.compile(r"\d{1,18}(\.0+)?|\d(\.\d{1,4})?e\+(0[5-9]|10)", re.ASCII)
+_WHOLE_NUMBER = re.compile(
+    r"\d{1,18}(\.00?)?|\d{1,3}(,\d{3}){1,5}|\d(\.\d{1,4})?e\+(0[5-9]|10)", re.ASCII
+)
 
 
 @dataclass(frozen=True)
@@ -37,69 +57,62 @@ class _Interval(NamedTuple):
     end: int
     name: str
     minus: bool
-    signal: float
+    signal: str
     summit: int  # negative if there is none
     line: int
 
 
 def read_bed(path: PathLike) -> Bed:
-    """A header's names decide the columns. Without one, they are those of BED."""
-    rows = read_rows(path, comment="##")
-    first, header = list(islice(rows, _PREAMBLE)), None
-    for number, (_, fields) in enumerate(first):
-        if header := parse_header(fields):
-            first = first[number + 1 :]
-        if header or (
-            fields[0][:1] != "#" and all(map(_WHOLE_NUMBER.fullmatch, fields[1:3] or "x"))
-        ):
-            break
-    data = (row for row in chain(first, rows) if row[1][0][:1] != "#" and not is_track_line(row[1]))
-    records = list(_by_heading(path, header, data) if header else _by_position(path, data))
-    if not records:
+    """A header's names decide the columns. Without one, they are those of BED.
+
+    A start before the chromosome's first base, as widening a summit can give, is moved to it.
+    """
+    table = read_table(path, _HEADINGS, list(PLACE_HEADINGS), ["start", "end"])
+    if not (records := list(_read_intervals(path, table))):
         raise InputError(f"{path} holds no interval. Give a BED, narrowPeak or broadPeak file.")
-    chroms, starts, ends, names, minus, signal, summits, lines = zip(*records, strict=True)
-    names = tuple(
-        f"{r.chrom}:{r.start}-{r.end}" if r.name in ("", ".") else r.name for r in records
-    )
-    loci = Loci.of(chroms, starts, ends, names, minus)
+    chroms, starts, ends, _, minus, scores, summits, lines = zip(*records, strict=True)
+    if early := [r.line for r in records if r.start < 0]:
+        message = "%s: %d intervals start before base 0 and are cut there, the first on line %d."
+        log.warning(message, path, len(early), early[0])
+    names = [
+        f"{r.chrom}:{max(r.start, 0)}-{r.end}" if r.name in ("", ".") else r.name for r in records
+    ]
+    loci = Loci.of(chroms, np.maximum(starts, 0), ends, names, minus)
     middles = np.where(np.array(summits) < 0, (loci.starts + loci.ends) // 2, summits)
-    return Bed(path, loci, np.array(signal), np.array(lines), middles)
+    return Bed(path, loci, _parse_signals(path, scores, lines), np.array(lines), middles)
 
 
-def _by_position(path: PathLike, rows: Iterable[Row]) -> Iterator[_Interval]:
-    """BED. Lines of words above the first record, such as a header of other names, are passed."""
-    begun = False
-    for line, fields in rows:
-        chrom, start, end, name, score, strand = (*fields, "", "", "", "", "")[:6]
-        if begun := begun or not (start[:1].isalpha() and end[:1].isalpha()):
-            first, last = parse_span(path, line, start, end)
-            is_peak = _is_peak_format(fields, first, last)
-            signal = _parse_signal(path, line, fields[6] if is_peak else score)
-            offset = _whole_number(fields[9]) if is_peak and len(fields) > 9 else -1
-            summit = first + offset if offset >= 0 else -1
-            yield _Interval(chrom, first, last, name, strand == "-", signal, summit, line)
-
-
-def _by_heading(path: PathLike, header: Header, rows: Iterable[Row]) -> Iterator[_Interval]:
-    """A column of widths shows whether the table counts from 1. Else the header's names do."""
-    numbered = origin = None
-    for line, fields in rows:
-        if numbered is None:
-            numbered = len(fields) == header.size + 1 and bool(
-                _WHOLE_NUMBER.fullmatch(header.pick(fields, True)["end"])
-            )
-        own = header.pick(fields, numbered)
-        first, last = parse_span(path, line, own["start"], own["end"])
-        if origin is None:
-            origins = {last - first: 0, last - first + 1: 1}
-            origin = origins.get(_whole_number(own["width"]), int(header.from_one))
+def _read_intervals(path: PathLike, table: Table) -> Iterator[_Interval]:
+    cell, origin = table.cell, _origin_of(table)
+    for line, fields in table.rows:
+        start, end = cell(fields, "start"), cell(fields, "end")
+        early = start[:1] == "-" and start[1:].isdecimal()
+        first, last = parse_span(path, line, str(origin) if early else start, end)
         if first < origin:
             raise InputError(f"{path} line {line}: the start is 0, but this table counts from 1.")
-        summit = _whole_number(own["summit"]) - origin
-        signal, minus = _parse_signal(path, line, own["signal"]), own["strand"] == "-"
-        yield _Interval(
-            own["chrom"], first - origin, last, own["name"], minus, signal, summit, line
-        )
+        first = -1 if early else first - origin
+        if table.headings:
+            signal, offset = cell(fields, "signal"), cell(fields, "offset")
+            summit = _whole_number(cell(fields, "summit")) - origin
+        elif _is_peak_format(fields, first, last):
+            signal, offset, summit = fields[6], "".join(fields[9:10]), -1
+        else:
+            signal, offset, summit = cell(fields, "signal"), "", -1
+        if summit < 0 and not early and 0 <= _whole_number(offset) <= last - first:
+            summit = first + _whole_number(offset)
+        name, minus = cell(fields, "name"), cell(fields, "strand") in ("-", "-1")
+        yield _Interval(cell(fields, "chrom"), first, last, name, minus, signal, summit, line)
+
+
+def _origin_of(table: Table) -> int:
+    """Whether a table counts from 0 or from 1. A column of widths shows that, or else its names."""
+    if not (table.headings and table.first):
+        return 0
+    start, end, width = (
+        _whole_number(table.cell(table.first[0][1], name)) for name in ("start", "end", "width")
+    )
+    by_names = int(not _COUNTS_FROM_ONE.isdisjoint(table.headings))
+    return {end - start: 0, end - start + 1: 1}.get(width, by_names)
 
 
 def parse_span(path: PathLike, line: int, start: str, end: str) -> tuple[int, int]:
@@ -119,7 +132,7 @@ def parse_span(path: PathLike, line: int, start: str, end: str) -> tuple[int, in
 
 def _whole_number(text: str) -> int:
     """The number that the text spells, or −1."""
-    return round(float(text)) if _WHOLE_NUMBER.fullmatch(text) else -1
+    return round(float(text.replace(",", ""))) if _WHOLE_NUMBER.fullmatch(text) else -1
 
 
 def _is_peak_format(fields: list[str], start: int, end: int) -> bool:
@@ -134,13 +147,15 @@ def _is_peak_format(fields: list[str], start: int, end: int) -> bool:
     return len(fields) in (9, 10) or (len(fields) > 12 and numbers)
 
 
-def _parse_signal(path: PathLike, line: int, text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        if text[:1].isdecimal():
-            raise InputError(
-                f"{path} line {line}: the score {quote(text)} is not a number. Write it with a "
-                "point for decimals."
-            ) from None
-        return math.nan
+def _parse_signals(path: PathLike, texts: tuple[str, ...], lines: tuple[int, ...]) -> Floats:
+    """NaN where there is no number. Only the check of intensities needs one."""
+    signals, unreadable = np.full(len(texts), math.nan), []
+    for i, text in enumerate(texts):
+        try:
+            signals[i] = float(text)
+        except ValueError:
+            unreadable += [i] * text[:1].isdecimal()
+    for i in unreadable[:1]:
+        message = "%s: %d scores are not numbers and count as missing, such as %s on line %d."
+        log.warning(message, path, len(unreadable), quote(texts[i]), lines[i])
+    return signals

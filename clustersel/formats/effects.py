@@ -1,14 +1,13 @@
 """Tables of single-base effects: a chromosome, a position from 1, two alleles and a number."""
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from clustersel.errors import InputError, examples, quote
-from clustersel.formats.files import PathLike, open_text, read_lines
-from clustersel.formats.rows import separator_of, split_fields
+from clustersel.formats.files import PathLike, open_text
+from clustersel.formats.rows import MISSING, Table, read_table
 from clustersel.jit import Floats, Ints
 from clustersel.sequence.bases import UNKNOWN
 from clustersel.sequence.intervals import MAX_POSITION
@@ -24,7 +23,6 @@ _HEADINGS = {
     "alt": ("alt", "alternative", "alternate"),
     "effect": ("effect", "score", "delta", "deltasvm", "value"),
 }
-_MISSING = ["", ".", "NA", "N/A", "#N/A", "NaN", "nan"]
 _BASES = {letter: i % 4 for i, letter in enumerate("ACGTacgt")}
 _ROWS = 1 << 20  # read at a time
 
@@ -44,7 +42,12 @@ def read_effects(path: PathLike) -> Iterator[EffectRows]:
     """The table, a million rows at a time. A header's names decide the columns."""
     import pandas as pd
 
-    skipped, separator, width, columns = _read_start(path)
+    table = read_table(path, _HEADINGS, ["chrom", "pos", "ref", "alt"], ["pos"])
+    if table.headings and not table.first:
+        return
+    columns = {name: at + table.indent for name, at in _find_effect(path, table).items()}
+    skipped, separator = table.first[0][0] - 1, table.separator
+    width = table.indent + max(len(table.headings), len(table.first[0][1]))
     with open_text(path) as text:
         try:
             for rows in pd.read_csv(
@@ -58,11 +61,13 @@ def read_effects(path: PathLike) -> Iterator[EffectRows]:
                 skipinitialspace=True,
                 dtype={columns[name]: object for name in ("chrom", "ref", "alt")},
                 keep_default_na=False,
-                na_values=_MISSING,
+                na_values=MISSING,
                 low_memory=False,
                 chunksize=_ROWS,
             ):
                 named = rows[list(columns.values())].set_axis(list(columns), axis=1)
+                if separator == ";":
+                    named["effect"] = named["effect"].replace(",", ".", regex=True)
                 yield _parse(path, named.dropna(how="all"), skipped + 1)
         except pd.errors.ParserError as error:
             problem = str(error).strip().rpartition("error: ")[2]
@@ -71,28 +76,24 @@ def read_effects(path: PathLike) -> Iterator[EffectRows]:
             return
 
 
-def _read_start(path: PathLike) -> tuple[int, str, int, dict[str, int]]:
-    """The lines before the first row, the separator, the number of fields, and the columns."""
-    for line, text in read_lines(path, comment="##"):
-        fields = split_fields(text.strip(",; \t"))
-        names = [re.sub("[^a-z]", "", field.lower()) for field in fields]
-        found = {
-            column: next((names.index(name) for name in headings if name in names), -1)
-            for column, headings in _HEADINGS.items()
-        }
-        others = [i for i, name in enumerate(names) if i not in found.values() and name != "id"]
-        if found["effect"] < 0 and len(others) == 1:
-            found["effect"] = others[0]
-        if min(found.values()) >= 0:
-            return line, separator_of(text), len(fields), found
-        if text[0] != "#" and len(fields) == 5 and fields[1].isdecimal():
-            return line - 1, separator_of(text), 5, {name: i for i, name in enumerate(_HEADINGS)}
-        if text[0] != "#" and len(fields) > 1:
-            raise InputError(
-                f"{path} line {line}: expected the columns chrom, pos, ref, alt and effect, and "
-                f"found {examples(fields, 8)}. Give a header with those names."
-            )
-    raise InputError(f"{path} holds no effects. Give the columns chrom, pos, ref, alt and effect.")
+def _find_effect(path: PathLike, table: Table) -> dict[str, int]:
+    """The five columns. An effect of any name is taken, if it is the only column left over."""
+    if not table.first:
+        raise InputError(
+            f"{path} holds no effects. Give the columns chrom, pos, ref, alt and effect."
+        )
+    strange = [row for row in table.unread if len(row[1]) >= len(_HEADINGS)]  # it is no title
+    line, fields = [*strange, *table.first][0]
+    known = {at for at, heading in enumerate(table.headings) if heading in ("id", "")}
+    others = sorted({*range(len(table.headings))} - {*table.columns.values()} - known)
+    if "effect" in table.columns and (table.headings or (len(fields) == 5 and not strange)):
+        return table.columns
+    if len(others) == 1:
+        return table.columns | {"effect": others[0]}
+    raise InputError(
+        f"{path} line {line}: expected the columns chrom, pos, ref, alt and effect, and found "
+        f"{examples(table.headings or fields, 8)}. Give a header with those names."
+    )
 
 
 def _parse(path: PathLike, rows: "pd.DataFrame", first_line: int) -> EffectRows:

@@ -77,7 +77,10 @@ def read_whole(path: PathLike, what: str, limit: int = MAX_WHOLE) -> str:
     return text
 
 
-def read_lines(path: PathLike, limit: int = MAX_LINE, comment: str = "#") -> Iterator[Line]:
+def read_lines(
+    path: PathLike, limit: int = MAX_LINE, comment: str = "#", blanks: str | None = None
+) -> Iterator[Line]:
+    """The lines that are neither empty nor comments, stripped of `blanks` or else all spacing."""
     with open_text(path) as text:
         for number, line in enumerate(iter(lambda: text.readline(limit), ""), 1):
             if len(line) == limit:
@@ -85,7 +88,7 @@ def read_lines(path: PathLike, limit: int = MAX_LINE, comment: str = "#") -> Ite
                     f"{path} line {number}: longer than the limit of {limit:,} characters. "
                     "Check that this is the right file."
                 )
-            if (line := line.strip()) and not line.startswith(comment):
+            if (line := line.strip(blanks)) and not line.startswith(comment):
                 yield number, line
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from clustersel.errors import InputError, examples, quote
 from clustersel.formats.files import PathLike
-from clustersel.formats.rows import read_rows
+from clustersel.formats.rows import read_table
 from clustersel.formats.table import format_table
 from clustersel.jit import Floats
 from clustersel.sequence.bases import encode
@@ -20,6 +20,8 @@ from clustersel.sequence.kmers import (
     reverse_complements,
     window_codes,
 )
+
+_HEADINGS = {"kmer": ("kmer", "mer", "word", "sequence", "seq"), "weight": ("weight", "score")}
 
 
 def read_weights(path: PathLike) -> Floats:
@@ -53,15 +55,13 @@ def _read_entries(path: PathLike) -> tuple[list[int], list[str], list[float]]:
     lines: list[int] = []
     kmers: list[str] = []
     values: list[float] = []
-    for row, (line, fields) in enumerate(read_rows(path)):
+    table = read_table(path, _HEADINGS, list(_HEADINGS), ["weight"])
+    for line, fields in table.rows:
         try:
-            kmer, text = fields
-            value = float(text)
+            kmer, value = table.cell(fields, "kmer"), float(table.cell(fields, "weight"))
         except ValueError:
-            if row == 0 and fields[0].upper().strip("ACGT"):
-                continue  # a header
             value = math.nan
-        if not abs(value) < 1e30:
+        if not abs(value) < 1e30 or (len(fields) > 2 and not table.headings):
             raise InputError(
                 f"{path} line {line}: expected a k-mer and its weight, with a point for decimals, "
                 f"and found {quote(' '.join(fields))}. An LS-GKM model goes to --model."
@@ -75,7 +75,10 @@ def _read_entries(path: PathLike) -> tuple[list[int], list[str], list[float]]:
         kmers.append(kmer)
         values.append(value)
     if not kmers:
-        raise InputError(f"{path} holds no weights. Give a table of k-mers and their weights.")
+        raise InputError(
+            f"{path} holds no weights. Give a table of k-mers and their weights. An LS-GKM model "
+            "goes to --model."
+        )
     return lines, kmers, values
 
 

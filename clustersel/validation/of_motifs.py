@@ -5,7 +5,8 @@ import pandas as pd
 
 from clustersel.alignment.stored import StoredAlignment
 from clustersel.errors import InputError
-from clustersel.formats.gene_tables import read_expression, read_gene_sets, read_name_pairs
+from clustersel.formats.expression import read_expression
+from clustersel.formats.gene_tables import read_gene_sets, read_name_pairs
 from clustersel.formats.motifs import read_motifs
 from clustersel.jit import Flags, Ints
 from clustersel.retention.finished import FinishedScan

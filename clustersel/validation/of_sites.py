@@ -10,7 +10,8 @@ import pandas as pd
 
 from clustersel.errors import InputError
 from clustersel.formats.bed import read_bed
-from clustersel.formats.gene_tables import read_expression, read_gene_sets
+from clustersel.formats.expression import read_expression
+from clustersel.formats.gene_tables import read_gene_sets
 from clustersel.formats.genes import read_promoters
 from clustersel.formats.vcf import read_snps
 from clustersel.jit import Flags, Floats, Ints

@@ -11,16 +11,15 @@ import numpy as np
 from clustersel.errors import InputError, examples
 from clustersel.formats.bed import Bed, read_bed
 from clustersel.formats.fasta import MAX_SITE
-from clustersel.jit import Flags, Ints
-from clustersel.sequence.intervals import merge, off_line, overlapping
+from clustersel.jit import Ints
+from clustersel.sequence.chance_overlap import chance_overlap, touches
+from clustersel.sequence.intervals import chrom_key, merge
 from clustersel.sequence.loci import Chromosomes, Loci, Texts
 from clustersel.sequence.sequences import offsets_of
 
 _EXTENSIONS = re.compile(
-    r"(\.(bed|narrowPeak|broadPeak|regionPeak|xls|tsv|csv|txt|gz|bgz|bz2|xz))+$", re.I
+    r"(\.((big)?(bed|narrowPeak)|bb|broadPeak|regionPeak|xls|tsv|csv|txt|gz|bgz|bz2|xz))+$", re.I
 )
-_SHIFTS = 2003 * np.array([-7, -5, -3, 3, 5, 7])
-_FEWEST_COMPARED = 50  # peaks of each species
 
 
 @dataclass(frozen=True)
@@ -104,10 +103,10 @@ def classify(sites: Loci, sister: Loci, outgroup: Loci) -> tuple[Texts, Loci, Lo
     the focal species has lost, and then those that it keeps. All are on the focal genome."""
     chroms = Chromosomes(sites.chroms.tolist())
     focal, near, far = (chroms.lay(loci) for loci in (sites, sister, outgroup))
-    in_sister, in_outgroup = _touches(focal, near), _touches(focal, far)
+    in_sister, in_outgroup = touches(focal, near), touches(focal, far)
     classes = np.select([in_sister != in_outgroup, in_sister], ["ambiguous", "conserved"], "gain")
     near = merge(*near, abutting=False)[:2]
-    shared, kept = _touches(near, far), _touches(near, focal)
+    shared, kept = touches(near, far), touches(near, focal)
     lost_loci, kept_loci = (
         chroms.loci(near[0][x], near[1][x]) for x in (shared & ~kept, shared & kept)
     )
@@ -115,30 +114,16 @@ def classify(sites: Loci, sister: Loci, outgroup: Loci) -> tuple[Texts, Loci, Lo
 
 
 def require_shared_peaks(sites: Loci, others: Loci, path: Path, role: str) -> None:
-    """Refuse another species' peaks that meet the focal ones no more often than chance would.
-
-    Chance is how often they meet once they are shifted by some kilobases, which keeps the
-    clustering of both.
-    """
-    chroms = Chromosomes(sites.chroms.tolist())
-    focal, known = chroms.lay(sites), len(chroms.names)
-    starts, ends = chroms.lay(others)
+    """Refuse another species' peaks that meet the focal ones no more often than chance would."""
     remedy = f"Give them on the focal genome, with its names, or give --{role}-chain."
-    if np.all(off_line(starts)[0] >= known):
+    own, theirs = dict.fromkeys(sites.chroms), dict.fromkeys(others.chroms)
+    if set(map(chrom_key, own)).isdisjoint(map(chrom_key, theirs)):
         raise InputError(
-            f"{path} has peaks on {examples(dict.fromkeys(others.chroms), 3)}, and the focal "
-            f"species has none there, but on {examples(chroms.names[:known], 3)}. {remedy}"
+            f"{path} has peaks on {examples(theirs, 3)}, and the focal species has none there, but "
+            f"on {examples(own, 3)}. {remedy}"
         )
-    met = int(_touches((starts, ends), focal).sum())
-    chance = np.mean([_touches((starts + x, ends + x), focal).sum() for x in _SHIFTS])
-    fewer = min(len(sites), len(others))
-    if fewer >= _FEWEST_COMPARED and met < fewer / 4 and met <= chance + 3 * np.sqrt(chance + 1):
+    if (overlap := chance_overlap(sites, others)).is_chance:
         raise InputError(
-            f"{path}: {met:,} of its {len(others):,} peaks overlap a focal one, and chance would "
-            f"give {chance:,.0f}. They seem to be on another assembly. {remedy}"
+            f"{path}: {overlap.met:,} of its {len(others):,} peaks overlap a focal one, and chance "
+            f"would give {overlap.chance:,.0f}. They seem to be on another assembly. {remedy}"
         )
-
-
-def _touches(intervals: tuple[Ints, Ints], others: tuple[Ints, Ints]) -> Flags:
-    which, _ = overlapping(*intervals, *merge(*others, abutting=False)[:2])
-    return np.bincount(which, minlength=len(intervals[0])) > 0
