@@ -195,7 +195,7 @@ def test_an_edited_file_is_read_or_refused_but_never_crashes(write, reader, choi
         ("maf", "cat 0 6", "cat -1 6", "line 5.*whole numbers"),
         ("maf", "6 + 6", "6 x 6", "line 5.*strand"),
         ("maf", "a score=1\n", "", "line 3.*in no block"),
-        ("maf", "i cat", "x cat", "line 6.*a MAF line starts with"),
+        ("maf", "i cat", "cat", "line 6.*a MAF line starts with"),
         ("fasta", ">one first\n", "", "line 1: expected a header"),
         ("fasta", ">two", ">", "line 4: the header has no name"),
         ("fasta", "NNAC", "NN*C", 'line 3: record "one" holds "\\*"'),

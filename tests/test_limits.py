@@ -41,7 +41,7 @@ os._exit(0)
         ("newick", "read_tree(path)", "", "(", 0.3, "the limit for a tree"),
         ("motifs", "read_motifs(path)", "", "ACGT\n", 0.5, "20,000 motifs, the limit"),
         ("vcf", "read_snps(path, None, None, 0)", "#CHROM\n", "0/1\t", 0.5, "line 2: longer"),
-        ("gene_tables", "read_expression(path)", "", "1,", 0.3, "line 1: longer"),
+        ("expression", "read_expression(path)", "", "1,", 0.3, "line 1: longer"),
         ("settings_file", "read_settings(path)", "", "- a\n", 0.3, "the limit for settings"),
         ("maf", "list(read_maf(path))", "a\ns a 0 1 + 1 ", "A", 2, "line 1: this block is over"),
     ],

@@ -158,7 +158,7 @@ def test_every_peak_gets_a_status(run, trio, write):
             "a.axt",
             "0 chr1 1 4 chr1 1 4 + 9\nACGT\nACGT\n",
             "alignment",
-            "one file for each of chimp and ape",
+            'one file for each of "chimp", "ape"',
         ),
         (
             "chimp.axt",

@@ -1,16 +1,23 @@
 """Finding and checking the reference's row in each block, which gives the block its place."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
 from clustersel.alignment.projection import choose_rows, count_letters
-from clustersel.alignment.species import UNUSED, Identities, Roster, identify_rows, opens_with_genes
+from clustersel.alignment.readers import AlignmentFile, read_batches
+from clustersel.alignment.species import (
+    UNUSED,
+    Identities,
+    Roster,
+    identify_pairs,
+    identify_rows,
+    opens_with_genes,
+)
+from clustersel.alignment.targets import Targets
 from clustersel.formats.blocks import Batch
-from clustersel.formats.maf import read_maf
-from clustersel.jit import Ints
+from clustersel.jit import Flags, Ints, Records
 from clustersel.sequence.intervals import MAX_POSITION
 
 LEFT_OUT = ("blocks without the reference", "further copies of a species within a block")
@@ -29,15 +36,20 @@ class Anchored:
     left_out: tuple[int, int]
 
 
-def anchor_blocks(batches: Iterable[Batch], roster: Roster) -> Iterator[Anchored]:
+def anchor_blocks(
+    file: AlignmentFile, roster: Roster, targets: Targets | None = None
+) -> Iterator[Anchored]:
+    """Read a file in batches, and find the reference's row in each block."""
     reference, gene_layout = roster.species.index(roster.reference), None
-    for batch in batches:
+    for batch in read_batches(file, roster, targets):
         if gene_layout is None:
-            gene_layout = opens_with_genes(batch, [*roster.species, *roster.others])
+            gene_layout = opens_with_genes(batch, roster.names)
         text, blocks, rows = batch.text, batch.blocks, batch.rows
-        species, chrom_starts, _, gene_named = identities = identify_rows(
-            batch, roster, gene_layout
-        )
+        if file.format == "pairwise maf":
+            identities = identify_pairs(batch, roster, str(file.query))
+        else:
+            identities = identify_rows(batch, roster, gene_layout)
+        species, chrom_starts, _, gene_named = identities
         anchors, copies = choose_rows(text, blocks, rows, species, reference, len(roster.species))
         upstream = (blocks["gene_end"] > 0) | gene_named[blocks["row"]]
         for row in copies[upstream[np.searchsorted(blocks["row"], copies, "right") - 1]][:1]:
@@ -60,13 +72,18 @@ def anchor_blocks(batches: Iterable[Batch], roster: Roster) -> Iterator[Anchored
         )
 
 
-def first_chromosome(path: Path, roster: Roster) -> str:
-    """The reference's chromosome in the first block of a MAF file that has one, or else ""."""
-    for blocks in anchor_blocks(read_maf(path), roster):
+def first_chromosome(file: AlignmentFile, roster: Roster) -> str:
+    """The reference's chromosome in the first block of a file that has one, or else ""."""
+    for blocks in anchor_blocks(file, roster):
         ends = blocks.batch.rows["source_end"][blocks.anchors]
         for name in blocks.batch.words(blocks.identities.chrom_starts[blocks.anchors], ends)[:1]:
             return name
     return ""
+
+
+def has_coordinates(rows: Records, chrom_starts: Ints) -> Flags:
+    """Whether each row names a chromosome, or else is only a part of its source."""
+    return np.asarray((chrom_starts < rows["source_end"]) | (rows["length"] < rows["source_size"]))
 
 
 def _check_anchors(batch: Batch, anchors: Ints, chrom_starts: Ints, n_species: int) -> None:
@@ -79,7 +96,7 @@ def _check_anchors(batch: Batch, anchors: Ints, chrom_starts: Ints, n_species: i
             f"the size is {rows['length'][i]:,}, but the row has {letters[i]:,} bases. "
             "Mend the size, since this is the reference.",
         )
-    placed = chrom_starts[anchors] < rows["source_end"]
+    placed = has_coordinates(rows, chrom_starts[anchors])
     beyond = rows["start"] + letters > np.minimum(rows["source_size"], MAX_POSITION)
     for i in np.flatnonzero(placed & (beyond | (rows["source_size"] > MAX_POSITION)))[:1]:
         raise batch.refuse(

@@ -4,17 +4,17 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
 from clustersel.alignment.anchors import LEFT_OUT, first_chromosome
-from clustersel.alignment.pairwise import Pair
 from clustersel.alignment.pieces import Source, parse_file
+from clustersel.alignment.readers import AlignmentFile, assign_queries, read_batches, recognise
+from clustersel.alignment.reference import make_roster
 from clustersel.alignment.regions import count_uncovered, lay_out
-from clustersel.alignment.species import Roster, make_roster
+from clustersel.alignment.species import Roster
 from clustersel.alignment.stitch import plan_shards, stitch_shard
 from clustersel.alignment.stored import shard_width
 from clustersel.alignment.targets import save_loci
@@ -22,14 +22,15 @@ from clustersel.engine.execution import Execution
 from clustersel.engine.opening import open_run
 from clustersel.engine.run import Run
 from clustersel.errors import InputError, examples, quote, require_range
-from clustersel.formats.aliases import renaming
+from clustersel.formats.aliases import SAME_NAMES, Renaming, renaming
 from clustersel.formats.bed import read_bed
 from clustersel.formats.files import PathLike, as_paths
 from clustersel.formats.genes import read_promoters
-from clustersel.formats.maf import read_maf, without_empty
-from clustersel.formats.newick import format_newick
+from clustersel.formats.newick import format_newick, read_tree
 from clustersel.jit import Ints
+from clustersel.sequence.intervals import MAX_POSITION
 from clustersel.sequence.loci import Loci
+from clustersel.sequence.same_assembly import require_within_chromosomes
 from clustersel.store.arrays import Store, Written
 from clustersel.store.datasets import as_dataset
 from clustersel.store.layouts import SPECIES, Alignment, Pieces, variables
@@ -55,10 +56,10 @@ def ingest(
     chrom_aliases: PathLike | None = None,
     **execution: Unpack[Execution],
 ) -> Store:
-    """Turn MAF files into an alignment store, which `run_retention` takes in their place.
+    """Turn alignment files into an alignment store, which `run_retention` takes in their place.
 
     Args:
-        alignment: One MAF file or several, plain or compressed.
+        alignment: One file or several, plain or compressed: MAF, axt, or a FASTA for each gene.
         tree: A Newick file with branch lengths. It is pruned to the species in use.
         output: The folder of the store. An interrupted ingest there is resumed.
         species: The species to keep. The default is every species in the files.
@@ -88,10 +89,11 @@ def ingest(
 class Plan:
     """What to ingest."""
 
-    files: Sequence[Path]
+    files: Sequence[AlignmentFile]
     roster: Roster
     loci: Loci | None = None  # the default is all that the files align
-    pairs: Sequence[Pair | None] = ()  # for the files that are pairwise
+    loci_path: PathLike = ""  # the file that they come from
+    rename: Renaming = SAME_NAMES  # gives the files' chromosomes the names that the loci use
 
 
 @dataclass(frozen=True)
@@ -160,8 +162,11 @@ class Request:
         }
 
     def plan(self) -> Plan:
-        files = without_empty(self.files)
-        roster = make_roster(files[0], self.tree or "", self.species, self.reference)
+        tree = read_tree(self.tree or "")
+        files = recognise(self.files, tree.species)
+        roster = make_roster(files, tree, self.tree or "", self.species, self.reference)
+        others = [name for name in roster.species if name != roster.reference]
+        files = assign_queries(files, roster.reference, others, {})
         if not (self.genes or self.regions):
             return Plan(files, roster)
         loci = (
@@ -177,7 +182,7 @@ class Request:
             )
         if (empty := loci.ends == loci.starts).any():
             log.warning("Left out, since they have no bases: %s", examples(loci.names[empty]))
-        return Plan(files, roster, loci[~empty])
+        return Plan(files, roster, loci[~empty], self.genes or self.regions or "")
 
 
 def build_store(run: Run, store: Store, make_plan: Callable[[], Plan]) -> None:
@@ -187,21 +192,22 @@ def build_store(run: Run, store: Store, make_plan: Callable[[], Plan]) -> None:
         return
     plan, scratch = make_plan(), Store(run.scratch / "ingest")
     roster, loci = plan.roster, plan.loci
-    sources = [
-        Source(path.absolute(), Store(scratch.path / str(i)), pair)
-        for i, (path, pair) in enumerate(zip_longest(plan.files, plan.pairs))
-    ]
+    sources = [Source(file, i, Store(scratch.path / str(i))) for i, file in enumerate(plan.files)]
     if loci is not None:
         run.step("loci", lambda: save_loci(scratch, loci))
     wanted, threads = None if loci is None else scratch, run.threads // len(sources)
-    run.stage("parse", partial(parse_file, roster, wanted, threads), sources)
+    run.stage("parse", partial(parse_file, roster, wanted, plan.rename, threads), sources)
 
     rows = _species_in_use(sources, roster)
     if loci is not None and not any(source.store.shape(Pieces.TABLE)[0] for source in sources):
         raise InputError(
-            f"{sources[0].path} covers none of the regions, which are on "
+            f"{sources[0].file.path} covers none of the regions, which are on "
             f"{examples(dict.fromkeys(loci.chroms))}. Check the assembly, the chromosomes' names "
             "(--chrom-aliases takes other names) and the reference species."
+        )
+    if loci is not None:
+        require_within_chromosomes(
+            loci, _chromosome_sizes(sources), plan.loci_path, plan.files[0].path
         )
     names = [roster.species[row] for row in rows]
     anchor = roster.species.index(roster.reference)
@@ -231,28 +237,45 @@ def build_store(run: Run, store: Store, make_plan: Callable[[], Plan]) -> None:
 def _species_in_use(sources: Sequence[Source], roster: Roster) -> Ints:
     """The indices of the roster's species that the files hold."""
     seen = np.array([source.store.read(Pieces.ROWS) for source in sources])
-    for i in np.flatnonzero(seen[:, roster.species.index(roster.reference)] == 0).tolist():
-        if sources[i].pair is None:
-            raise _absent(sources[i], f"has no bases of the reference, {quote(roster.reference)}")
+    lacking = np.flatnonzero(seen[:, roster.species.index(roster.reference)] == 0).tolist()
+    lacking = [i for i in lacking if not sources[i].file.is_pairwise]
+    if len(lacking) == len(sources):
+        problem = f"has no bases of the reference, {quote(roster.reference)}"
+        raise _absent(sources[0].file, roster, problem)
+    if lacking:
+        message = "%d files have no bases of the reference, and are left out: %s."
+        log.warning(message, len(lacking), examples(sources[i].file.path.name for i in lacking))
     rows = np.flatnonzero(seen.sum(axis=0))
     if absent := sorted(set(roster.required) - {roster.species[row] for row in rows}):
-        raise _absent(sources[-1], f"aligns nothing of {examples(absent)} to the reference")
+        raise _absent(
+            sources[-1].file, roster, f"aligns nothing of {examples(absent)} to the reference"
+        )
     if len(rows) < 2:
         raise InputError(
-            f"{sources[0].path} has no species in use but {quote(roster.reference)}. "
+            f"{sources[0].file.path} has no species in use but {quote(roster.reference)}. "
             "Give an alignment of two species or more."
         )
     return rows
 
 
-def _absent(source: Source, problem: str) -> InputError:
-    if source.pair:
-        return InputError(f"{source.path} {problem}. Check that it covers the sites.")
-    batch = next(read_maf(source.path, 1 << 20))
+def _chromosome_sizes(sources: Sequence[Source]) -> dict[str, int]:
+    sizes: dict[str, int] = {}
+    for source in sources:
+        names, own = map(source.store.read, (Pieces.CHROM, Pieces.CHROM_SIZE))
+        stated = {
+            x: n for x, n in zip(names.tolist(), own.tolist(), strict=True) if n < MAX_POSITION
+        }
+        sizes |= stated
+    return sizes
+
+
+def _absent(file: AlignmentFile, roster: Roster, problem: str) -> InputError:
+    if file.is_pairwise:
+        return InputError(f"{file.path} {problem}. Check that it covers the sites.")
+    batch = next(read_batches(file, roster))
     names = dict.fromkeys(name.split(".")[0] for name in batch.sources(np.arange(len(batch.rows))))
     return InputError(
-        f"{source.path} {problem}. Its first rows are of {examples(names)}. Mend the species' "
-        "names."
+        f"{file.path} {problem}. Its first rows are of {examples(names)}. Mend the species' names."
     )
 
 

@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 
-from clustersel.alignment.anchors import LEFT_OUT, Anchored, anchor_blocks
-from clustersel.alignment.pairwise import Pair, read_pairwise
+from clustersel.alignment.anchors import LEFT_OUT, Anchored, anchor_blocks, has_coordinates
 from clustersel.alignment.projection import project
+from clustersel.alignment.readers import AlignmentFile
 from clustersel.alignment.species import UNUSED, Roster
 from clustersel.alignment.targets import Targets, load_loci
 from clustersel.engine.ahead import map_ahead
 from clustersel.errors import quote
-from clustersel.formats.maf import read_maf
+from clustersel.formats.aliases import Renaming
 from clustersel.jit import Bytes, Ints, Records, record_type
 from clustersel.sequence.bases import INVALID, UNALIGNED, encode
+from clustersel.sequence.intervals import MAX_POSITION
 from clustersel.sequence.loci import Chromosomes
 from clustersel.sequence.sequences import offsets_of
 from clustersel.store.arrays import Store, Written
@@ -35,9 +35,9 @@ BATCH_CELLS = 1 << 23
 class Source:
     """One input file, and where its pieces go."""
 
-    path: Path
+    file: AlignmentFile
+    number: int
     store: Store
-    pair: Pair | None = None
 
 
 def as_matrix(records: Records) -> Ints:
@@ -48,25 +48,26 @@ def as_records(matrix: Ints, dtype: np.dtype[np.void]) -> Records:
     return np.ascontiguousarray(matrix).view(dtype).reshape(len(matrix))
 
 
-def parse_file(roster: Roster, wanted: Store | None, threads: int, source: Source) -> Written:
+def parse_file(
+    roster: Roster, wanted: Store | None, rename: Renaming, threads: int, source: Source
+) -> Written:
     """With `wanted` loci, only what lies in them is kept."""
-    targets = Targets.of(load_loci(wanted)) if wanted else None
+    targets = Targets.of(load_loci(wanted), rename) if wanted else None
     chroms = targets.chroms if targets else Chromosomes()
-    if source.pair and targets:
-        batches = read_pairwise(source.path, roster.reference, source.pair, targets)
-    else:
-        batches = read_maf(source.path)
+    sizes: dict[str, int] = {}
     n_species = len(roster.species)
     tables = [np.empty(0, PIECE)]
     genes: list[str] = []
     rows_seen, left_out = np.zeros(n_species, np.int64), np.zeros(len(LEFT_OUT), np.int64)
 
     def cut() -> Iterator[tuple[Anchored, Ints]]:
-        for blocks in anchor_blocks(batches, roster):
+        for blocks in anchor_blocks(source.file, roster, targets):
             species = blocks.identities.species
             rows_seen[:] += np.bincount(species - UNUSED, minlength=n_species + 1)[1:]
             left_out[:] += blocks.left_out
-            pieces, cuts = _describe(blocks, chroms)
+            names = _chromosome_names(blocks, source.number, targets)
+            sizes.update(zip(names, blocks.batch.rows["source_size"][blocks.anchors], strict=True))
+            pieces, cuts = _describe(blocks, names, chroms)
             if targets:
                 pieces, cuts = _clip(blocks, pieces, targets)
             if len(pieces):
@@ -80,10 +81,13 @@ def parse_file(roster: Roster, wanted: Store | None, threads: int, source: Sourc
     written = write_spool(source.store, chain.from_iterable(frames))
     table = np.concatenate(tables)
     table["column"] = offsets_of(table["length"] + 2)[:-1]
+    chrom_sizes = np.full(len(chroms.names), MAX_POSITION)
+    chrom_sizes[chroms.numbers(list(sizes))] = list(sizes.values())
     return written + source.store.put(
         {
             Pieces.TABLE: as_matrix(table),
             Pieces.CHROM: chroms.names,
+            Pieces.CHROM_SIZE: chrom_sizes,
             Pieces.GENE: genes,
             Pieces.ROWS: rows_seen,
             Pieces.LEFT_OUT: left_out,
@@ -91,10 +95,29 @@ def parse_file(roster: Roster, wanted: Store | None, threads: int, source: Sourc
     )
 
 
-def _describe(blocks: Anchored, chroms: Chromosomes) -> tuple[Records, Ints]:
+def _chromosome_names(blocks: Anchored, file_number: int, targets: Targets | None) -> list[str]:
+    """The reference's chromosome in each block, or "" where the block has no coordinates.
+
+    A row that names only its species, but is a part of its source, lies on a sequence that is told
+    by its file and its size. Wanted loci know that sequence by the name of the species.
+    """
+    rows = blocks.batch.rows[blocks.anchors]
+    chrom_starts = blocks.identities.chrom_starts[blocks.anchors]
+    names = blocks.batch.words(chrom_starts, rows["source_end"])
+    for i in np.flatnonzero(
+        has_coordinates(rows, chrom_starts) & (chrom_starts == rows["source_end"])
+    ):
+        (species,) = blocks.batch.sources(blocks.anchors[i : i + 1])
+        if targets:
+            names[i] = species if species in targets.chroms else ""
+        else:
+            names[i] = f"{species}.file{file_number + 1}.{rows['source_size'][i]}"
+    return list(map(targets.rename, names)) if targets else names
+
+
+def _describe(blocks: Anchored, names: list[str], chroms: Chromosomes) -> tuple[Records, Ints]:
     """The pieces of these blocks, and the cuts that make them. New names are added to `chroms`."""
     rows = blocks.batch.rows[blocks.anchors]
-    names = blocks.batch.words(blocks.identities.chrom_starts[blocks.anchors], rows["source_end"])
     pieces = np.zeros(len(rows), PIECE)
     pieces["chrom"] = np.where(np.array(names, object) != "", chroms.numbers(names), UNPLACED)
     pieces["minus"] = rows["minus"] * (pieces["chrom"] != UNPLACED)

@@ -111,7 +111,7 @@ def project(
             after, seen_after = _letters_in(letters[columns[-1] + 1 :])
             if seen | seen_before | seen_after == INVALID:
                 return r
-            if identities.chrom_starts[r] == row.source_end:
+            if identities.chrom_starts[r] == row.source_end and row.length >= row.source_size:
                 left = _OVERHANG_LEFT if before else _FLUSH
                 right = _OVERHANG_RIGHT if after else _FLUSH
             else:

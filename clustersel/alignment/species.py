@@ -1,4 +1,4 @@
-"""Which species each row of a MAF file is from, and which species is the reference."""
+"""Which species each row of a MAF file is from."""
 
 import re
 from collections.abc import Sequence
@@ -11,8 +11,6 @@ import numpy as np
 from clustersel.errors import InputError, examples, quote
 from clustersel.formats.blocks import Batch
 from clustersel.formats.files import PathLike
-from clustersel.formats.maf import read_maf
-from clustersel.formats.newick import read_tree
 from clustersel.jit import Bytes, Flags, Ints, Records, kernel, lean_kernel
 from clustersel.sequence.tree import Tree
 
@@ -21,7 +19,6 @@ UNUSED = -1
 _ANCESTOR = re.compile(r"\w*Anc\d+|ancestral_sequences")  # as Cactus and Ensembl name them
 _DOT = ord(".")
 _HASH_START = -0x340D631B7BDDDCDB
-_FIRST_LOOK = 1 << 23  # bytes
 
 
 @dataclass(frozen=True)
@@ -38,6 +35,11 @@ class Roster:
     def species(self) -> list[str]:
         return self.tree.species
 
+    @cached_property
+    def names(self) -> list[str]:
+        """The species to keep, and after them the names to pass over."""
+        return [*self.species, *self.others]
+
 
 def choose_species(
     tree: Tree, source: PathLike, species: Sequence[str] | None, reference: str | None
@@ -53,53 +55,6 @@ def choose_species(
     return [name for name in leaves if name in asked]
 
 
-def make_roster(
-    alignment: PathLike, tree_path: PathLike, species: Sequence[str] | None, reference: str | None
-) -> Roster:
-    """Without --reference, the start of the alignment file decides."""
-    tree = read_tree(tree_path)
-    chosen = choose_species(tree, tree_path, species, reference)
-    if reference is None:
-        reference = _find_reference(alignment, tree, tree_path, chosen)
-        chosen = choose_species(tree, tree_path, species, reference)
-    others = tuple(name for name in tree.names if name and name not in chosen)
-    whole_tree = None if species else str(tree_path)
-    return Roster(tree.prune(chosen), reference, others, whole_tree, tuple(species or ()))
-
-
-def _find_reference(alignment: PathLike, tree: Tree, tree_path: PathLike, chosen: list[str]) -> str:
-    batch = next(read_maf(alignment, _FIRST_LOOK))
-    leaves = tree.species
-    found = _match(batch, leaves)[0]
-    if not opens_with_genes(batch, leaves):
-        firsts = found[batch.blocks["row"]]
-        if len(leaders := np.unique(firsts[firsts >= 0])) > 1:
-            raise InputError(
-                f"The blocks of {alignment} start with different species, such as "
-                f"{examples(leaves[i] for i in leaders)}. Name the one whose coordinates you use "
-                "with --reference."
-            )
-        for row in range(batch.blocks["rows"][0]):
-            if found[row] >= 0:
-                return leaves[int(found[row])]
-            if not _is_ancestor(batch.sources(np.array([row]))[0].split(".")[0], tree.names):
-                break
-        raise _not_in_tree(batch, row, tree_path, leaves)
-    unnamed = [leaves[i] for i in np.setdiff1d(np.arange(len(leaves)), found)]
-    candidates = [name for name in unnamed if name in chosen] or unnamed
-    if len(candidates) == 1:
-        return str(candidates[0])
-    raise InputError(
-        f"{alignment} names the first row of each block after a gene, so that row is the species "
-        f"of {tree_path} that no other row names. "
-        + (
-            f"That leaves {examples(candidates)}. Choose one with --reference."
-            if candidates
-            else "There is none. Add the reference species to the tree."
-        )
-    )
-
-
 def opens_with_genes(batch: Batch, names: Sequence[str]) -> bool:
     """Whether a file, from its first batch, is in the layout whose first rows name genes."""
     first_rows = batch.blocks["row"]
@@ -108,7 +63,7 @@ def opens_with_genes(batch: Batch, names: Sequence[str]) -> bool:
         batch.blocks["gene_end"][0] == 0
         and row["start"] == 0
         and row["length"] == row["source_size"]
-        and _match(batch, names)[0][0] < 0
+        and match_species(batch, names)[0][0] < 0
         and (len(first_rows) == 1 or len(set(batch.sources(first_rows))) > 1)
     )
 
@@ -123,10 +78,10 @@ class Identities(NamedTuple):
 
 
 def identify_rows(batch: Batch, roster: Roster, gene_layout: bool) -> Identities:
-    names = [*roster.species, *roster.others]
+    names = list(roster.names)
     reference = names.index(roster.reference)
     while True:
-        found, chrom_starts, hashes = _match(batch, names)
+        found, chrom_starts, hashes = match_species(batch, names)
         gene_named = np.zeros(len(found), bool)
         if gene_layout:
             gene_named[batch.blocks["row"]] = found[batch.blocks["row"]] < 0
@@ -138,16 +93,29 @@ def identify_rows(batch: Batch, roster: Roster, gene_layout: bool) -> Identities
         strangers = np.flatnonzero(found < 0)
         strangers = strangers[np.sort(np.unique(hashes[strangers], return_index=True)[1])]
         for row, source in zip(strangers.tolist(), batch.sources(strangers), strict=True):
-            if not _is_ancestor(name := source.split(".")[0], ()):
-                raise _not_in_tree(batch, row, roster.tree_path, roster.species)
+            if not is_ancestor(name := source.split(".")[0], ()):
+                raise not_in_tree(batch, row, roster.tree_path, roster.species)
             names += [name] * (name not in names)
 
 
-def _is_ancestor(name: str, node_names: Sequence[str]) -> bool:
+def identify_pairs(batch: Batch, roster: Roster, query: str) -> Identities:
+    """Of a pairwise file whose rows name only chromosomes, the reference's row comes first."""
+    for row in batch.blocks["row"][batch.blocks["rows"] != 2][:1]:
+        raise batch.refuse(
+            row,
+            "the rows name no species, so each block must have two. Name them like "
+            '"species.chromosome".',
+        )
+    pair = [roster.species.index(name) for name in (roster.reference, query)]
+    species, hashes = np.tile(pair, len(batch.blocks)), match_species(batch, [])[2]
+    return Identities(species, batch.rows["source"].copy(), hashes, np.zeros(len(species), bool))
+
+
+def is_ancestor(name: str, node_names: Sequence[str]) -> bool:
     return bool(name and name in node_names) or bool(_ANCESTOR.fullmatch(name))
 
 
-def _not_in_tree(batch: Batch, row: int, tree: PathLike, leaves: Sequence[str]) -> InputError:
+def not_in_tree(batch: Batch, row: int, tree: PathLike, leaves: Sequence[str]) -> InputError:
     name = batch.sources(np.array([row]))[0].split(".")[0]
     return batch.refuse(
         row,
@@ -156,7 +124,7 @@ def _not_in_tree(batch: Batch, row: int, tree: PathLike, leaves: Sequence[str]) 
     )
 
 
-def _match(batch: Batch, names: Sequence[str]) -> tuple[Ints, Ints, Ints]:
+def match_species(batch: Batch, names: Sequence[str]) -> tuple[Ints, Ints, Ints]:
     """For each row: its name's index or UNUSED, where its chromosome's name starts, and the hash
     of its whole source."""
     found, chrom_starts, hashes = np.empty((3, len(batch.rows)), np.int64)

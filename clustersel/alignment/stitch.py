@@ -62,9 +62,9 @@ def stitch_shard(
             clash = _paint_from(spools[file], alike, rows, reference, out, their_edges)
             if clash:
                 raise InputError(
-                    f"{sources[file].path} line {clash}: this block and another give the "
+                    f"{sources[file].file.path} line {clash}: this block and another give the "
                     "reference different bases at the same coordinates. Use alignments to one "
-                    "assembly, and check the starts."
+                    'assembly, check the starts, and name rows like "species.chromosome".'
                 )
 
     _mark_joints(spans, edges, reference, out)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from clustersel.formats.aliases import Renaming
 from clustersel.jit import Flags, Ints
 from clustersel.sequence.intervals import merge, on_line, overlapping
 from clustersel.sequence.loci import Chromosomes, Loci
@@ -18,12 +19,15 @@ class Targets:
     chroms: Chromosomes
     starts: Ints  # as `on_strand` lays them
     ends: Ints
+    rename: Renaming  # gives the alignment's chromosomes the names that the loci use
 
     @classmethod
-    def of(cls, loci: Loci) -> "Targets":
+    def of(cls, loci: Loci, rename: Renaming) -> "Targets":
         chroms = Chromosomes()
         starts = on_strand(chroms.numbers(loci.chroms), loci.minus, loci.starts)
-        return cls(chroms, *merge(starts, starts + loci.ends - loci.starts, abutting=True)[:2])
+        return cls(
+            chroms, *merge(starts, starts + loci.ends - loci.starts, abutting=True)[:2], rename
+        )
 
     def clip(
         self, chroms: Ints, starts: Ints, lengths: Ints, minus: Ints | bool

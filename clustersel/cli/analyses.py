@@ -31,7 +31,7 @@ def demo() -> Any:
 @options.alignment
 @options.execution
 def ingest() -> Any:
-    """Turn MAF files into an alignment store, to scan more than once."""
+    """Turn alignment files into a store, to scan more than once."""
     return clustersel.ingest
 
 
@@ -64,7 +64,8 @@ def ingest() -> Any:
 def retention() -> Any:
     """Estimate the purifying selection on every k-mer.
 
-    ALIGNMENT is MAF files, or one store from `clustersel ingest`.
+    ALIGNMENT is MAF or axt files, an aligned FASTA file for each gene, or one store from
+    `clustersel ingest`.
     """
     return clustersel.run_retention
 
@@ -93,6 +94,7 @@ _ascertainment = click.option(
 @_peak_width
 @file("--genome", "The focal genome, as FASTA or 2bit.")
 @file("--alignment", "MAF; or axt or chain files, the sister's first.", "FILE...", multiple=True)
+@options.chrom_aliases
 @click.option("--focal", metavar="NAME", help="The species of the peaks.")
 @click.option("--sister", metavar="NAME", help="Its closest relative in the alignment.")
 @click.option("--outgroup", metavar="NAME", help="A more distant one.")

@@ -134,6 +134,11 @@ execution = together(
     click.option("--progress/--no-progress", default=True, help="Show progress on standard error."),
 )
 
+chrom_aliases = file(
+    "--chrom-aliases",
+    "A chromAlias file or assembly report, if the inputs' chromosome names differ.",
+)
+
 alignment = together(
     click.argument("alignment", type=PATH, nargs=-1, required=True),
     click.option(
@@ -150,7 +155,7 @@ alignment = together(
     file("--genes", "Keep the promoters of these genes: GTF, GFF, genePred or BED."),
     click.option("--upstream", type=int, help="The length of those promoters.  [default: 5000]"),
     file("--regions", "Or keep these regions.  [default: all that is aligned]", "BED"),
-    file("--chrom-aliases", "A chromAlias file or assembly report, to rename their chromosomes."),
+    chrom_aliases,
 )
 
 seed = click.option("--seed", type=int, help="Fixes everything that is random.  [default: 0]")

@@ -28,6 +28,9 @@ class Renaming:
         return replace(loci, chroms=np.array(list(map(self, loci.chroms)), object))
 
 
+SAME_NAMES = Renaming()
+
+
 def renaming(path: PathLike | None, known_names: Collection[str]) -> Renaming:
     """The renaming that a file of aliases gives, to the style of `known_names`.
 
@@ -35,7 +38,7 @@ def renaming(path: PathLike | None, known_names: Collection[str]) -> Renaming:
     file, nothing is renamed.
     """
     if path is None:
-        return Renaming()
+        return SAME_NAMES
     rows = [
         [fields[i] for i in _REPORT_NAMES] if len(fields) == _REPORT_WIDTH else fields
         for _, fields in read_rows(path)

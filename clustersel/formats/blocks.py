@@ -17,7 +17,7 @@ ROW = record_type("line source source_end start length minus source_size text co
 """`source` and `text` are offsets into the batch. `start` counts on the row's strand."""
 
 BLOCK = record_type("line offset row rows gene gene_end")
-"""`gene` is the offset of the name on a MAF block's `r` line, where there is one."""
+"""`gene` is the offset of the name of its gene, as on a MAF `r` line, where there is one."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ class Row:
 class Block:
     score: int
     rows: list[Row]
+    gene: str = ""
 
 
 def parse_score(text: str) -> int:
@@ -75,7 +76,10 @@ def batch_blocks(path: PathLike, blocks: Iterable[Block]) -> Iterator[Batch]:
         text, heads, scores = bytearray(), [], []
         rows: list[tuple[int, ...]] = []
         for block in blocks:
-            heads.append((block.rows[0].line, len(text), len(rows), len(block.rows), 0, 0))
+            start = len(text)
+            text += block.gene.encode()
+            gene = (start, len(text)) if block.gene else (0, 0)
+            heads.append((block.rows[0].line, start, len(rows), len(block.rows), *gene))
             scores.append(block.score)
             for row in block.rows:
                 source = len(text)

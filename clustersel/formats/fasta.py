@@ -25,6 +25,11 @@ def read_fasta(path: PathLike) -> Sequences:
 
 def fasta_records(path: PathLike, limit: int = MAX_CHROMOSOME) -> Iterator[tuple[str, Bytes]]:
     """The first word of each header and the record's base codes, one record at a time."""
+    return ((name, bases) for _, name, bases in numbered_records(path, limit))
+
+
+def numbered_records(path: PathLike, limit: int) -> Iterator[tuple[int, str, Bytes]]:
+    """The same, each after the number of its header's line."""
     with open_text(path) as text:
         line = 1
         while (first := text.read(1)).isspace():
@@ -40,7 +45,7 @@ def fasta_records(path: PathLike, limit: int = MAX_CHROMOSOME) -> Iterator[tuple
                     f"{path} line {line}: record {quote(name)} is over {limit:,} bases, the limit "
                     "here. Check that this is the right file."
                 )
-            yield name, bases
+            yield line, name, bases
             line += record.count("\n") + 1
 
 

@@ -1,25 +1,20 @@
 """MAF alignments, read as a stream of batches of whole blocks that keep the file's own bytes."""
 
 import codecs
-import logging
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from clustersel.errors import InputError, examples, quote
+from clustersel.errors import InputError, quote
 from clustersel.formats.blocks import BATCH_BYTES, BLOCK, MAX_BLOCK_BYTES, ROW, Batch
 from clustersel.formats.files import PathLike, open_bytes
 from clustersel.jit import Bytes, Ints, Records, lean_kernel
 from clustersel.jit.bits import WINDOW, find_byte, lowest_bit, popcount
 
-log = logging.getLogger("clustersel")
-
 _UNKNOWN_LINE, _OUTSIDE_BLOCK, _FIELD_COUNT, _NOT_A_NUMBER, _STRAND, _RAGGED = range(1, 7)
 _PROBLEMS = {
-    _UNKNOWN_LINE: 'a MAF line starts with "a", "s", "i", "e", "q", "r" or "#". Give a MAF file.',
+    _UNKNOWN_LINE: 'a MAF line starts with "#", or a letter such as "a" or "s". Give a MAF file.',
     _OUTSIDE_BLOCK: 'this row is in no block. Put an "a" line before it.',
     _FIELD_COUNT: "a row has seven fields: s, source, start, size, strand, source size and text. "
     "Mend it, or copy the file again if it was cut short.",
@@ -29,25 +24,13 @@ _PROBLEMS = {
     "Mend it, or copy the file again if it was cut short.",
 }
 _TAB, _LF, _CR, _SPACE, _HASH, _PLUS, _MINUS, _ZERO = b"\t\n\r #+-0"
-_A, _E, _I, _Q, _R, _S = b"aeiqrs"
+_A, _R, _S, _Z = b"arsz"
 _TRACK = np.frombuffer(b"track", np.uint8)
 _SHORTEST_ROW = len("s x 0 0 + 0 -")
 
 
 class NoRowsError(InputError):
     """A MAF file has no block, as that of a scaffold to which nothing aligns."""
-
-
-def without_empty(paths: Sequence[Path]) -> list[Path]:
-    """The MAF files that hold a row. The others are reported, or are an error if they are all."""
-    kept = []
-    for path in paths if len(paths) > 1 else ():
-        with suppress(NoRowsError):
-            next(read_maf(path, 1 << 12))
-            kept.append(path)
-    if kept and (empty := [path.name for path in paths if path not in kept]):
-        log.warning("%d files hold no aligned rows: %s.", len(empty), examples(empty))
-    return kept or list(paths)
 
 
 def read_maf(path: PathLike, batch_bytes: int = BATCH_BYTES) -> Iterator[Batch]:
@@ -154,8 +137,11 @@ def _split_line(text: Bytes, at: int, edges: Ints) -> tuple[int, int]:
 
 @lean_kernel
 def _kind_of(word: Bytes) -> int:
-    """A line's letter, from its first word; "#" if it is to be passed over; 0 if it is not MAF."""
-    if len(word) == 1 and word[0] in (_S, _I, _Q, _E, _A, _R):
+    """A line's letter, from its first word; "#" if it is to be passed over; 0 if it is not MAF.
+
+    The specification lets a reader ignore the letters that it does not know, such as LAST's "p".
+    """
+    if len(word) == 1 and _A <= word[0] <= _Z:
         return int(word[0])
     is_track = len(word) == len(_TRACK)
     for i in range(len(_TRACK) if is_track else 0):

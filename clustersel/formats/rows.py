@@ -103,16 +103,16 @@ def _data(rows: "Iterator[Row] | list[Row]") -> Iterator[Row]:
 
 def _choose_separator(lines: list[str]) -> str:
     """A tab if most lines have one. Otherwise the separator that gives most lines one width, and
-    then the one that leaves the fewest other separators inside the first three fields."""
+    leaves the fewest other separators inside their first three fields."""
     lines = [line.strip() for line in lines if line.strip(",; \t")]
     if sum("\t" in line for line in lines) * 2 >= len(lines):
         return "\t"
 
-    def fit(separator: str) -> tuple[int, int]:
+    def fit(separator: str) -> int:
         unquoted = (re.sub(r'"[^"]*"', "x", line).replace('"', "x") for line in lines)
         rows = [row for line in unquoted if len(row := _split(line[:10_000], separator)) > 1]
         clean = sum(not re.search("[,; ]", field) for row in rows for field in row[:3])
-        return max(Counter(map(len, rows)).values(), default=0), clean
+        return 3 * max(Counter(map(len, rows)).values(), default=0) + clean
 
     return max(";, ", key=fit)
 

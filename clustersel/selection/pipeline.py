@@ -33,6 +33,7 @@ def run_selection(
     peak_width: int | None = None,
     genome: PathLike | None = None,
     alignment: PathLike | Sequence[PathLike] = (),
+    chrom_aliases: PathLike | None = None,
     focal: str | None = None,
     sister: str | None = None,
     outgroup: str | None = None,
@@ -90,6 +91,8 @@ def run_selection(
         peak_width: Make every peak this wide, around its summit or else its middle.
         genome: The focal species' genome, as FASTA or 2bit.
         alignment: MAF files, or pairwise axt or chain files from the focal species.
+        chrom_aliases: UCSC's chromAlias file or NCBI's assembly report, where the inputs name the
+            focal genome's chromosomes differently. Results use the names of the first peaks.
         focal: The species of the peaks, as the alignment names it.
         sister: Its closest relative in the alignment.
         outgroup: A more distant one.

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clustersel.errors import InputError, quote, require_choice, require_range
+from clustersel.formats.aliases import SAME_NAMES, Renaming, renaming
+from clustersel.formats.bed import read_bed
 from clustersel.formats.fasta import MAX_SITE
 from clustersel.formats.files import PathLike, as_paths
 from clustersel.scorers.gkm.kernel import Kernel
@@ -31,6 +33,7 @@ class Inputs:
     outgroup_peaks: Sequence[Path]
     genome: Path | None
     tree: Path | None
+    chrom_aliases: Path | None
     sister_genome: Path | None
     outgroup_genome: Path | None
     sister_chain: Path | None
@@ -49,6 +52,17 @@ class Inputs:
     def peaks_by_factor(self) -> Mapping[str, Sequence[Path]]:
         """`peaks` are those of one factor, whose name is empty."""
         return self.factors or {"": self.peaks}
+
+    @property
+    def first_peaks(self) -> Path:
+        return next(iter(self.peaks_by_factor.values()))[0]
+
+    @property
+    def rename(self) -> Renaming:
+        """Gives the focal genome's chromosomes the names that the first file of peaks uses."""
+        if self.chrom_aliases is None:
+            return SAME_NAMES
+        return renaming(self.chrom_aliases, dict.fromkeys(read_bed(self.first_peaks).loci.chroms))
 
 
 @dataclass(frozen=True)
@@ -157,7 +171,7 @@ def _check_sites(given: set[str], settings: Settings) -> None:
     of_trio = [name for name in given if name.startswith(("sister", "outgroup"))]
     if not given & {*by_peaks, *by_pairs}:
         raise InputError(f"Give {_options(by_peaks)}; or else {_options(by_pairs)}.")
-    _refuse(given, by_pairs, [*by_peaks, *of_trio, "peak_width"])
+    _refuse(given, by_pairs, [*by_peaks, *of_trio, "peak_width", "chrom_aliases"])
     _refuse(given, ["tree"], of_trio)
     _refuse(given, ["factors"], ["peaks", *_CLASSING])
     needed = by_pairs if given & {*by_pairs} else by_peaks

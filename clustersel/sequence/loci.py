@@ -59,6 +59,9 @@ class Chromosomes:
         self._by_name: dict[str, int] = {}
         self.numbers(names)
 
+    def __contains__(self, name: str) -> bool:
+        return chrom_key(name) in self._by_key
+
     def numbers(self, names: Sequence[str] | Texts) -> Ints:
         for name in dict.fromkeys(names):
             if name not in self._by_name:

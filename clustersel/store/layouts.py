@@ -31,6 +31,7 @@ class Pieces:
 
     TABLE = Variable("table", ("piece", "field"), np.int64, "where each piece is from and lies")
     CHROM = Variable("chrom", ("chrom",), str, "the names that the table's numbers stand for")
+    CHROM_SIZE = Variable("chrom_size", ("chrom",), np.int64, "as the reference's rows state it")
     GENE = Variable("gene", ("gene",), str, "of each upstream piece")
     ROWS = Variable("rows", ("species",), np.int64, "rows seen of each species")
     LEFT_OUT = Variable("left_out", ("reason",), np.int64, "rows and blocks that were not used")

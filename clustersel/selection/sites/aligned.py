@@ -5,12 +5,11 @@ from functools import partial
 import numpy as np
 
 from clustersel.alignment.ingest import Plan, build_store
-from clustersel.alignment.pairwise import assign_pairs
+from clustersel.alignment.readers import assign_queries, recognise
 from clustersel.alignment.species import Roster
 from clustersel.alignment.stored import StoredAlignment
 from clustersel.engine.run import Run
 from clustersel.errors import InputError, examples, quote
-from clustersel.formats.maf import without_empty
 from clustersel.formats.newick import read_tree
 from clustersel.jit import Bytes, Flags, Ints
 from clustersel.selection.paths import Folder
@@ -50,12 +49,12 @@ def _plan(folder: Folder, inputs: Inputs, settings: Settings, sites: Loci) -> Pl
     others = [name for name in tree.species if name != focal]
     files = inputs.genome, inputs.sister_genome, inputs.outgroup_genome
     genomes = dict(zip(settings.species, files, strict=False))
-    pairs = assign_pairs(inputs.alignment, focal, others, genomes)
     return Plan(
-        inputs.alignment if any(pairs) else without_empty(inputs.alignment),
+        assign_queries(recognise(inputs.alignment, tree.species), focal, others, genomes),
         Roster(tree, focal, required=tuple(settings.species[1:])),
         sites[np.diff(folder.peaks.read(Text.OFFSETS)) > 0],
-        pairs if any(pairs) else (),
+        inputs.first_peaks,
+        inputs.rename,
     )
 
 

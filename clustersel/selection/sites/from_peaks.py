@@ -11,6 +11,7 @@ import numpy as np
 
 from clustersel.alignment.targets import save_loci
 from clustersel.errors import InputError, examples, quote
+from clustersel.formats.aliases import SAME_NAMES, Renaming
 from clustersel.formats.genome import read_chromosomes
 from clustersel.jit import Bytes, Flags, Ints
 from clustersel.scorers.gkm.negatives import Matcher
@@ -21,6 +22,7 @@ from clustersel.selection.sites.lift import lift
 from clustersel.sequence.bases import STATE, UNKNOWN
 from clustersel.sequence.intervals import chrom_key
 from clustersel.sequence.loci import Loci, Texts
+from clustersel.sequence.same_assembly import require_within_chromosomes
 from clustersel.sequence.sequences import Sequences
 from clustersel.store.arrays import Variable, Written
 from clustersel.store.layouts import Peaks, Samples, Selection, SelectionWork
@@ -54,11 +56,12 @@ def read_peaks(
     default method, the other species' peaks that the focal one shares come last. They are tested
     beside the lost ones, but are not listed, since the focal species' own peaks stand for them.
     """
-    samples = peaks.read_samples(list(inputs.peaks_by_factor.values()), settings.peak_width)
+    rename = inputs.rename
+    samples = peaks.read_samples(list(inputs.peaks_by_factor.values()), settings.peak_width, rename)
     sites, columns, facts = samples.sites, _describe_samples(samples), dict[str, Any]()
     listed = len(sites)
     if inputs.sister_peaks:
-        others, facts = _other_species(inputs, settings, sites, genome)
+        others, facts = _other_species(inputs, settings, sites, genome, rename)
         classes, lost, shared = peaks.classify(sites, *others)
         sites, listed = (
             Loci.join([sites, lost, shared][: 2 + settings.calibrated]),
@@ -79,7 +82,9 @@ def read_peaks(
     n_factors, extra = len(inputs.peaks_by_factor), len(sites) - len(samples.sites)
     family = np.pad(samples.factor_of_site, (0, extra), constant_values=n_factors)
     matchers = [_Negatives(family, i, n_factors, settings) for i in range(n_factors)]
-    sequences, problems, chromosomes = _scan_genome(genome, sites, matchers * with_negatives)
+    sequences, problems, chromosomes = _scan_genome(
+        genome, rename, sites, matchers * with_negatives
+    )
     _report_problems(problems, chromosomes, samples, genome)
     written = put_text(folder.peaks, sequences)
     for factor, matcher in enumerate(matchers):
@@ -118,7 +123,7 @@ def _describe_samples(samples: peaks.Samples) -> dict[Variable, Any]:
 
 
 def _other_species(
-    inputs: Inputs, settings: Settings, sites: Loci, genome: Path
+    inputs: Inputs, settings: Settings, sites: Loci, genome: Path, rename: Renaming
 ) -> tuple[list[Loci], dict[str, Any]]:
     """The sister's and the outgroup's peaks on the focal genome."""
     sizes: dict[str, int] = {}
@@ -127,12 +132,13 @@ def _other_species(
         ("sister", inputs.sister_peaks, inputs.sister_chain),
         ("outgroup", inputs.outgroup_peaks, inputs.outgroup_chain),
     ):
-        loci = Loci.join([peaks.read_peak_file(path, settings.peak_width).loci for path in paths])
+        own = SAME_NAMES if chain else rename
+        loci = Loci.join([peaks.read_peak_file(x, settings.peak_width, own).loci for x in paths])
         if chain:
             sizes = sizes or {
-                chrom_key(name): len(bases) for name, bases in read_chromosomes(genome)
+                chrom_key(name): len(bases) for name, bases in read_chromosomes(genome, rename)
             }
-            loci, unlifted[role] = lift(loci, chain, sizes)
+            loci, unlifted[role] = lift(loci, paths[0], chain, sizes, rename)
             if not len(loci):
                 raise InputError(f"{chain} lifts no peak of {paths[0]}. Check their assemblies.")
             log.info("Lifted %d %s peaks; %d could not be lifted.", len(loci), role, unlifted[role])
@@ -169,16 +175,17 @@ class _Negatives:
 
 
 def _scan_genome(
-    genome: Path, sites: Loci, matchers: Sequence[_Negatives]
-) -> tuple[Sequences, Texts, list[str]]:
-    """In one pass: each site's sequence, or the reason why it has none; and the chromosomes."""
+    genome: Path, rename: Renaming, sites: Loci, matchers: Sequence[_Negatives]
+) -> tuple[Sequences, Texts, dict[str, int]]:
+    """In one pass: each site's sequence, or the reason why it has none; and the size of each
+    chromosome."""
     on_chrom: dict[str, dict[int, slice]] = defaultdict(dict)
     for site, chrom in enumerate(sites.chroms):
         on_chrom[chrom_key(chrom)][site] = slice(sites.starts[site], sites.ends[site])
     rows: list[Bytes] = [np.empty(0, np.uint8)] * len(sites)
-    problems, names = np.full(len(sites), "unknown_chromosome", object), []
-    for name, bases in read_chromosomes(genome):
-        names.append(name)
+    problems, sizes = np.full(len(sites), "unknown_chromosome", object), {}
+    for name, bases in read_chromosomes(genome, rename):
+        sizes[name] = len(bases)
         spans = on_chrom[chrom_key(name)]
         for site, span in spans.items():
             problems[site] = "off_chromosome" if span.stop > len(bases) else ""
@@ -186,19 +193,21 @@ def _scan_genome(
                 rows[site] = bases[span].copy()
         for matcher in matchers:
             matcher.search(name, bases, spans, rows)
-    return Sequences.join(sites.names.tolist(), rows), problems, names
+    return Sequences.join(sites.names.tolist(), rows), problems, sizes
 
 
 def _report_problems(
-    problems: Texts, chromosomes: list[str], samples: peaks.Samples, genome: Path
+    problems: Texts, chromosomes: dict[str, int], samples: peaks.Samples, genome: Path
 ) -> None:
     edges = np.cumsum([len(bed.loci) for bed in samples.beds])[:-1]
     for bed, own in zip(samples.beds, np.split(problems[samples.site_of], edges), strict=True):
         if np.all(own == "unknown_chromosome"):
             raise InputError(
                 f"{bed.path} line {bed.lines[0]}: chromosome {quote(bed.loci.chroms[0])} is not in "
-                f"{genome}, which has {examples(chromosomes)}. Give the peaks' own genome."
+                f"{genome}, which has {examples(chromosomes)}. Give the peaks' own genome, or "
+                "--chrom-aliases."
             )
+        require_within_chromosomes(bed.loci, chromosomes, bed.path, genome)
         if len(lines := bed.lines[own != ""]):
             message = "%s: %d peaks are not within a chromosome of %s, the first on line %d."
             log.warning(message, bed.path, len(lines), genome, lines[0])

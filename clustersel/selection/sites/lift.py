@@ -6,25 +6,30 @@ from pathlib import Path
 import numpy as np
 
 from clustersel.errors import InputError
+from clustersel.formats.aliases import SAME_NAMES, Renaming
 from clustersel.formats.chain import Side, read_chains
 from clustersel.sequence.intervals import chrom_key, merge, on_line, overlapping
 from clustersel.sequence.loci import Chromosomes, Loci
+from clustersel.sequence.same_assembly import require_within_chromosomes
 
 MIN_MAPPED = 0.5  # of a peak's bases, in one chain
 MAX_STRETCH = 3.0
 
 
-def lift(peaks: Loci, path: Path, sizes: Mapping[str, int]) -> tuple[Loci, int]:
+def lift(
+    peaks: Loci, source: Path, path: Path, sizes: Mapping[str, int], rename: Renaming = SAME_NAMES
+) -> tuple[Loci, int]:
     """The peaks, merged, where their best chain puts them, and how many could not be lifted.
 
-    The chains may run either way. The focal side is the one with the focal genome's `sizes`.
+    The peaks come from the file `source`, and the chains from `path`. They may run either way.
+    The focal side is the one with the focal genome's `sizes`.
     """
     import pandas as pd  # slow to load, and most runs lift nothing
 
     chains = list(read_chains(path))
 
     def is_focal(side: Side) -> bool:
-        return sizes.get(chrom_key(side.chrom)) == side.size
+        return sizes.get(chrom_key(rename(side.chrom))) == side.size
 
     forward = sum(is_focal(chain.query) for chain in chains)
     backward = sum(is_focal(chain.target) for chain in chains)
@@ -33,6 +38,8 @@ def lift(peaks: Loci, path: Path, sizes: Mapping[str, int]) -> tuple[Loci, int]:
             f"{path} has no chromosome of the name and size that --genome has. Give the chain "
             "between that assembly and the other species'."
         )
+    theirs = [chain.target if forward >= backward else chain.query for chain in chains]
+    require_within_chromosomes(peaks, {side.chrom: side.size for side in theirs}, source, path)
     chroms = Chromosomes()
     starts, ends, _ = merge(*chroms.lay(peaks), abutting=False)
     parts = []
@@ -44,7 +51,9 @@ def lift(peaks: Loci, path: Path, sizes: Mapping[str, int]) -> tuple[Loci, int]:
         stop = np.minimum(ends[peak] - origins[block], chain.lengths[block])
         if old.minus != new.minus:
             first, stop = chain.lengths[block] - stop, chain.lengths[block] - first
-        landing = on_line(chroms.numbers([new.chrom]), new.plus_starts(chain.lengths)[block])
+        landing = on_line(
+            chroms.numbers([rename(new.chrom)]), new.plus_starts(chain.lengths)[block]
+        )
         parts.append(np.column_stack([peak, 0 * peak + number, landing + first, landing + stop]))
 
     pieces = pd.DataFrame(np.concatenate(parts), columns=["peak", "chain", "start", "end"])

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from clustersel.errors import InputError, examples
+from clustersel.formats.aliases import SAME_NAMES, Renaming
 from clustersel.formats.bed import Bed, read_bed
 from clustersel.formats.fasta import MAX_SITE
 from clustersel.jit import Ints
@@ -34,9 +35,9 @@ class Samples:
     factor_of_site: Ints
 
 
-def read_samples(factors: Sequence[Sequence[Path]], width: int | None) -> Samples:
+def read_samples(factors: Sequence[Sequence[Path]], width: int | None, rename: Renaming) -> Samples:
     """Read each factor's files. The sites of two factors stay apart, though they may overlap."""
-    beds = [[read_peak_file(path, width) for path in paths] for paths in factors]
+    beds = [[read_peak_file(path, width, rename) for path in paths] for paths in factors]
     sites, site_of = zip(*map(_merge_samples, beds), strict=True)
     counts, every = [len(own) for own in sites], Loci.join(sites)
     firsts, numbers = offsets_of(counts), np.arange(len(factors))
@@ -50,9 +51,10 @@ def read_samples(factors: Sequence[Sequence[Path]], width: int | None) -> Sample
     )
 
 
-def read_peak_file(path: Path, width: int | None) -> Bed:
+def read_peak_file(path: Path, width: int | None, rename: Renaming = SAME_NAMES) -> Bed:
     """With a `width`, each peak is that many bases around its summit, or around its middle."""
     bed = read_bed(path)
+    bed = replace(bed, loci=rename.of_loci(bed.loci))
     if width:
         starts = np.maximum(bed.summits - width // 2, 0)
         return replace(bed, loci=replace(bed.loci, starts=starts, ends=starts + width))
