@@ -1,11 +1,11 @@
-"""Newick trees, alone, in a Nexus file, or on the TREE line of a PHAST .mod file."""
+"""Newick trees, alone, in a Nexus file, in a PHAST .mod file or in a Cactus seqFile."""
 
 import logging
 import math
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, takewhile
 
 import numpy as np
 
@@ -19,38 +19,74 @@ MAX_SPECIES = 5000
 _SLIGHTLY = 0.1  # of the longest branch; neighbour joining gives such negative lengths
 _MAX_TOKENS = 20 * MAX_SPECIES  # twice what a tree with a label on each node takes
 _TOKEN = re.compile(
-    r"""\s+ | \[[^\[\]]*\]
+    r"""\s+ | \[ (?: [^\[\]] | \[[^\[\]]*+\] )*+ \]
     | (?P<quoted> '(?:[^']|'')*+' | "[^"]*" ) | (?P<word> [^\s()\[\]',:;"]+ ) | (?P<mark> . )""",
     re.VERBOSE,
 )
-_NEXUS_TREE = re.compile(r"(?im)^[ \t]*u?tree\b(?:[^=\[\n]|\[[^\]\n]*\])*+=")
+_NEXUS_TREE = re.compile(r"(?im)(?:^|;)[ \t]*u?tree\b(?P<name>(?:[^=\[\n]|\[[^\]\n]*\])*+)=")
+_TRANSLATE = re.compile(r"(?im)(?:^|;)[ \t]*translate\b")
+_COMMENT_LINES = re.compile(r"(?:\s*+#.*)*+")
+_GENOME_LINES = re.compile(r"[ \t]*(?:\n\s*+(?:#.*|[^\s(]++[ \t]++[^\s(].*))++\s*")
 
 
 def read_tree(path: PathLike) -> Tree:
-    text = read_whole(path, "a tree")
+    """The one tree in a file. Spaces in its names become underscores, which Newick takes for the
+    same, since an alignment's names cannot hold spaces."""
+    text, source = read_whole(path, "a tree"), str(path)
     if text.lstrip()[:6].upper() == "#NEXUS":
-        return _parse_nexus(text, str(path))
-    model = re.search(r"^TREE:", text, re.MULTILINE)
-    return parse_newick(text, str(path), model.end() if model else 0)
+        tree = _parse_nexus(text, source)
+    else:
+        before = re.search(r"^TREE:", text, re.MULTILINE) or _COMMENT_LINES.match(text)
+        start = before.end() if before else 0
+        end = _end_of_tree(text, start)
+        # A Cactus seqFile goes on with a name and a path on each line.
+        tree = parse_newick(
+            text[:end] if _GENOME_LINES.fullmatch(text, end) else text, source, start
+        )
+    tree = replace(tree, names=tuple("_".join(name.split()) or name for name in tree.names))
+    _require_distinct_leaves(tree, source)
+    return tree
+
+
+def _end_of_tree(text: str, start: int) -> int:
+    """The position after the first semicolon that is in no comment or quotes."""
+    tokens = islice(_TOKEN.finditer(text, start), 4 * _MAX_TOKENS)
+    return next((token.end() for token in tokens if token[0] == ";"), len(text))
 
 
 def _parse_nexus(text: str, source: str) -> Tree:
-    """The one tree of a Nexus file. BEAST and MrBayes number its leaves, and list their names."""
-    starts = [found.end() for found in _NEXUS_TREE.finditer(text)]
-    if len(starts) != 1:
-        raise InputError(
-            f"{source} holds {len(starts):,} trees. Give one, such as their consensus."
-        )
-    end = next((token.end() for token in _TOKEN.finditer(text, starts[0]) if token[0] == ";"), None)
-    tree = parse_newick(text[:end], source, starts[0])
-    table = re.search(r"(?is)\btranslate\b(.*?);", text[: starts[0]])
-    labels = [
-        _label(t) for t in _TOKEN.finditer(table[1] if table else "") if t["word"] or t["quoted"]
-    ]
-    names, leaves = dict(zip(labels[::2], labels[1::2], strict=False)), set(tree.leaves.tolist())
+    """The one tree of a Nexus file, with its leaves' numbers translated to names."""
+    trees = list(_NEXUS_TREE.finditer(text))
+    # MrBayes's simple format gives its consensus twice, with and without support values.
+    if len(trees) == 2 and all(tree["name"].strip().startswith("con_") for tree in trees):
+        trees.pop()
+    if len(trees) != 1:
+        raise InputError(f"{source} holds {len(trees):,} trees. Give one, such as their consensus.")
+    start = trees[0].end()
+    tree = parse_newick(text[: _end_of_tree(text, start)], source, start)
+    names, leaves = _translations(text[:start]), set(tree.leaves.tolist())
     return replace(
         tree, names=tuple(names.get(x, x) if i in leaves else x for i, x in enumerate(tree.names))
     )
+
+
+def _translations(text: str) -> dict[str, str]:
+    """The name for each number in a Nexus TRANSLATE command. ape leaves spaces unquoted there."""
+    command = _TRANSLATE.search(text)
+    tokens = _TOKEN.finditer(text, command.end() if command else len(text))
+    entries: list[list[str]] = [[]]
+    for token in takewhile(lambda token: token[0] != ";", tokens):
+        if token[0] == ",":
+            entries.append([])
+        elif token["word"] or token["quoted"]:
+            entries[-1].append(_label(token))
+    return {entry[0]: " ".join(entry[1:]) for entry in entries if len(entry) > 1}
+
+
+def _require_distinct_leaves(tree: Tree, source: str) -> None:
+    name, copies = Counter(tree.species).most_common(1)[0]
+    if copies > 1:
+        raise InputError(f"{source}: {copies} leaves are named {quote(name)}. Name each once.")
 
 
 def _label(token: re.Match[str]) -> str:
@@ -58,7 +94,8 @@ def _label(token: re.Match[str]) -> str:
 
 
 def parse_newick(text: str, source: str, start: int = 0) -> Tree:
-    """Every branch needs a length, or else none may have one, and then all are 0.
+    """The tree in `text` from `start` on. If any leaf has a length, every branch needs one.
+    If no leaf has, as in ASTRAL's trees, all lengths are 0.
 
     Comments are passed over, and inner labels are kept as names.
     """
@@ -67,8 +104,6 @@ def parse_newick(text: str, source: str, start: int = 0) -> Tree:
     tokens = list(islice(found, _MAX_TOKENS))[::-1]
     if len(tokens) == _MAX_TOKENS:
         raise too_many
-
-    has_lengths = any(token[0] == ":" for token in tokens)
 
     def refuse(problem: str) -> InputError:
         at = tokens[-1].start() if tokens else len(text.rstrip())
@@ -92,11 +127,12 @@ def parse_newick(text: str, source: str, start: int = 0) -> Tree:
             length = float(tokens[-1][0])
         except (ValueError, IndexError):
             raise expected("a branch length") from None
-        if not abs(length) < math.inf:
-            raise refuse(f"the branch length {length} is not usable. Make it 0 or more.")
+        if not math.isfinite(length) and not gaps:  # ape writes NaN for a length that it lacks
+            gaps.append(refuse(f"the branch length {length} is not usable. Make it 0 or more."))
         tokens.pop()
         return length
 
+    gaps: list[InputError] = []  # for the first branch without a length
     names: list[str] = []
     parents: list[int] = []
     lengths: list[float] = []
@@ -105,10 +141,11 @@ def parse_newick(text: str, source: str, start: int = 0) -> Tree:
     def add_node(name: str) -> None:
         if take(":"):
             lengths.append(take_length())
-        elif clades and has_lengths:
-            raise expected(f'":" and the length of the branch to {quote(name or "this clade")}')
         else:
-            lengths.append(0.0)
+            lengths.append(math.nan)
+            if not gaps:
+                branch = quote(name or "this clade")
+                gaps.append(expected(f'":" and the length of the branch to {branch}'))
         if clades:
             clades[-1].append(len(names))
         names.append(name)
@@ -133,6 +170,12 @@ def parse_newick(text: str, source: str, start: int = 0) -> Tree:
         raise expected("the end of the file")
 
     lengths[-1] = 0.0
+    if not all(map(math.isfinite, lengths)):
+        if not np.isnan(np.delete(lengths, parents)).all():
+            raise gaps[0]
+        if any(length > 0 for length in lengths):
+            log.warning("%s gives its leaves no lengths, so only its topology is used.", source)
+        lengths = [0.0] * len(lengths)
     if min(lengths) < -_SLIGHTLY * max(lengths):
         raise InputError(
             f"{source}: the branch length {min(lengths)} is not usable. Make it 0 or more."
@@ -140,11 +183,8 @@ def parse_newick(text: str, source: str, start: int = 0) -> Tree:
     if negative := sum(length < 0 for length in lengths):
         log.warning("%s: %d branch lengths are slightly below 0, and count as 0.", source, negative)
     tree = Tree(tuple(names), np.array(parents), np.maximum(lengths, 0))
-    leaves = Counter(tree.species)
-    name, copies = leaves.most_common(1)[0]
-    if copies > 1:
-        raise InputError(f"{source}: {copies} leaves are named {quote(name)}. Name each once.")
-    if len(leaves) > MAX_SPECIES:
+    _require_distinct_leaves(tree, source)
+    if len(tree.leaves) > MAX_SPECIES:
         raise too_many
     return tree
 
