@@ -181,7 +181,8 @@ def test_motif_strings(write):
         ("ACGT\nAC?T\n", 'line 2: "AC\\?T" is not a motif'),
         ("ACGT\nacgt\n", 'line 2: "ACGT" comes again'),
         (">m\nA [1 2]\nC [1 2]\nG [1]\nT [1 2]\n", 'line 1: the matrix "m" needs four counts'),
-        (">m\nA [1 2]\nG [1 2]\n", "line 3: expected a matrix's numbers"),
+        (">m\nA [1 2]\nG [1 2]\n", 'line 1: the matrix "m" needs four counts'),
+        (">m\nA [1 2]\nC [1 x]\n", "line 3: expected a matrix's numbers"),
         ("MOTIF m\nletter-probability matrix: w= 2\n1 0 0 0\n", 'line 1: the matrix "m"'),
     ],
 )
