@@ -8,6 +8,7 @@ from clustersel.formats.bed import read_bed
 from clustersel.formats.effects import read_effects
 from clustersel.formats.expression import read_expression
 from clustersel.formats.gene_tables import read_name_pairs
+from clustersel.formats.genes import read_promoters
 from clustersel.formats.weight_table import read_weights
 
 
@@ -51,6 +52,10 @@ def test_defects_that_a_run_can_do_without_are_counted(write, caplog):
     assert '1 scores are not numbers and count as missing, such as "2,5" on line 1' in caplog.text
 
 
+def test_a_spreadsheets_error_is_no_comment(write):
+    assert read_bed(write("t", "# peaks\n#REF!,1,5\nchr1,5,9\n")).loci.chroms[0] == "#REF!"
+
+
 def test_bigbed(write, tmp_path):
     path, records = (
         tmp_path / "p.bigBed",
@@ -59,6 +64,8 @@ def test_bigbed(write, tmp_path):
     pybigtools.open(str(path), "w").write({"chr1": 100, "chr2": 100}, records)
     assert peaks(path) == [("chr1", 5, 90, 8.5), ("chr2", 1, 9, 3)]
     assert read_bed(path).summits.tolist() == [25, 5]
+    pybigtools.open(str(genes := tmp_path / "g.bb"), "w").write({"1": 99}, [("1", 5, 9, "g\t0\t-")])
+    assert read_promoters(genes, 3).starts.tolist() == [9]
     content = path.read_bytes()
     for spoiled in (b"", b"chr1\t5\t9\n", content[:100], content[: len(content) // 2]):
         with pytest.raises(InputError, match=r"x\.bb is not a whole bigBed file"):

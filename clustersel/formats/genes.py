@@ -6,22 +6,21 @@ from collections.abc import Iterator
 import numpy as np
 
 from clustersel.errors import InputError, quote
-from clustersel.formats.bed import parse_span
+from clustersel.formats.bed import PLACE_HEADINGS, parse_span
+from clustersel.formats.bigbed import is_bigbed
 from clustersel.formats.files import PathLike
 from clustersel.formats.gff import STRANDS, Transcript, is_gff, read_gff
 from clustersel.formats.omissions import Omissions
-from clustersel.formats.rows import is_track_line, read_rows
+from clustersel.formats.rows import read_table
 from clustersel.sequence.loci import Loci
 
-# UCSC's headings for a transcript's chromosome, start, end, name and strand, the best first.
-_HEADINGS = (
-    ("chrom",),
-    ("txstart", "chromstart"),
-    ("txend", "chromend"),
-    ("name", "name2", "genename"),
-    ("strand",),
-)
-_ABSENT = -1  # the column of a field that the table lacks; each row ends with an empty field
+_HEADINGS = {  # the Table Browser writes "hg38.refGene.txStart" where tables are joined
+    "chrom": (*PLACE_HEADINGS["chrom"], ".*chrom"),
+    "start": (".*txstart", "chromstart"),
+    "end": (".*txend", "chromend"),
+    "name": ("name", "(?!.*genename).*name", ".*genename"),
+    "strand": (".*strand",),
+}
 
 
 def read_promoters(path: PathLike, upstream: int) -> Loci:
@@ -30,7 +29,8 @@ def read_promoters(path: PathLike, upstream: int) -> Loci:
     A promoter stops at its chromosome's start. One warning counts the records that give none.
     """
     omissions, transcripts = Omissions(path), []
-    for transcript in read_gff(path, omissions) if is_gff(path) else _read_table(path):
+    is_table = is_bigbed(path) or not is_gff(path)
+    for transcript in _read_table(path) if is_table else read_gff(path, omissions):
         if transcript.strand in ("+", "-"):
             transcripts.append(transcript)
         else:
@@ -51,39 +51,22 @@ def _read_table(path: PathLike) -> Iterator[Transcript]:
 
     A transcript without a name is named by its coordinates.
     """
-    headed, begun = None, False
-    for line, fields in read_rows(path, comment="##"):
-        if not begun and (columns := _columns_by_heading(path, line, fields)):
-            headed = columns
-            continue
-        is_title = not begun and not any(re.fullmatch(r"[\d.e+]*\d", field) for field in fields)
-        if is_title or fields[0].startswith("#") or is_track_line(fields):
-            continue
-        begun, fields = True, [*fields, *[""] * 6]
-        chrom, start, end, name, strand = (
-            fields[column] if column < len(fields) else ""
-            for column in headed or _columns_by_position(fields)
+    table, begun = read_table(path, _HEADINGS, ["start", "strand"]), False
+    if table.headings and not {"chrom", "end"} <= table.columns.keys():
+        raise InputError(
+            f"{path} line {table.header_line}: give the columns chrom, txStart and txEnd."
         )
+    for line, fields in table.rows:
+        if not (begun := begun or any(re.fullmatch(r"[\d.e+]*\d", field) for field in fields)):
+            continue  # a title, or a header of other names
+        if table.headings:
+            chrom, start, end, name, strand = (table.cell(fields, name) for name in _HEADINGS)
+        else:
+            fields = [*fields, *[""] * 6]
+            chrom, start, end, name, strand = (fields[at] for at in _columns_by_position(fields))
         first, last = parse_span(path, line, start, end)
         name = f"{chrom}:{first}-{last}" if name in ("", ".") else name
         yield Transcript(chrom, first, last, name, strand, line)
-
-
-def _columns_by_heading(path: PathLike, line: int, fields: list[str]) -> list[int] | None:
-    """The columns of `_HEADINGS`, or None if this is no such header.
-
-    The Table Browser writes "hg38.refGene.txStart" where tables are joined.
-    """
-    words = [field.lstrip("# ").rpartition(".")[2].lower() for field in fields]
-    columns = [
-        next((words.index(word) for word in choices if word in words), _ABSENT)
-        for choices in _HEADINGS
-    ]
-    if _ABSENT not in columns[:3]:
-        return columns
-    if "strand" in words and {"txstart", "txend"} & set(words):
-        raise InputError(f"{path} line {line}: give the columns chrom, txStart and txEnd.")
-    return None
 
 
 def _columns_by_position(fields: list[str]) -> list[int]:

@@ -17,6 +17,7 @@ PREAMBLE = 500  # lines, from which the separator and the header are settled
 MISSING = ("", ".", "NA", "N/A", "#N/A", "NaN", "nan")
 
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
+_COMMENT = re.compile(r'["\t]*#(?!N/A|NAME\?|[A-Z/0]+!)')
 _STARTS_A_NUMBER = re.compile(r"[-+]?\.?\d")
 
 
@@ -26,6 +27,7 @@ class Table:
 
     separator: str
     indent: int  # the columns at the left that are empty throughout, which the rows leave out
+    header_line: int  # 0 if there is no header
     headings: list[str]  # in lower-case letters, one for each column; none if there is no header
     columns: dict[str, int]  # where each wanted column is, if the table has it
     unread: list[Row]  # without a known header, the lines of words above the first row
@@ -67,10 +69,10 @@ def read_table(
     first = [(line, fields[indent * (not any(fields[:indent])) :]) for line, fields in first]
 
     in_order = {name: at for at, name in enumerate(wanted or ())}
-    header: list[str] = []
-    for at, (_, fields) in enumerate(first if wanted and required else ()):
+    header_line, header = 0, list[str]()
+    for at, (line, fields) in enumerate(first if wanted and required else ()):
         if {*required} <= _find_columns(wanted or {}, fields).keys():
-            header, first = fields, first[at + 1 :]
+            header_line, header, first = line, fields, first[at + 1 :]
             break
         if numbers and not _is_remark(fields[0]) and all(_has_numbers(fields, in_order, numbers)):
             break
@@ -86,7 +88,8 @@ def read_table(
 
     later = _data(_split_lines(path, lines, separator, indent))
     rows = (row for row in chain(first, later) if row[1] != header)  # joined files repeat it
-    return Table(separator, indent, list(map(_letters, headings)), columns, unread, first, rows)
+    headings = list(map(_letters, headings))
+    return Table(separator, indent, header_line, headings, columns, unread, first, rows)
 
 
 def is_track_line(fields: list[str]) -> bool:
@@ -94,7 +97,8 @@ def is_track_line(fields: list[str]) -> bool:
 
 
 def _is_remark(text: str) -> bool:
-    return text.lstrip('"\t').startswith("#") or is_track_line([text])
+    """Whether a line is a comment or a track line. A spreadsheet's #N/A or #REF! is a cell."""
+    return bool(_COMMENT.match(text)) or is_track_line([text])
 
 
 def _data(rows: "Iterator[Row] | list[Row]") -> Iterator[Row]:
