@@ -39,6 +39,7 @@ def validate(
     expression: PathLike | None = None,
     gene_sets: PathLike | None = None,
     gene_map: PathLike | None = None,
+    chrom_aliases: PathLike | None = None,
     top: int = 231,
     seed: int = 0,
 ) -> dict[str, "pd.DataFrame"]:
@@ -50,14 +51,17 @@ def validate(
         chip_peaks: Retention: peak files, each named after its protein, as in CTCF.K562.bed.
         genome: The genome of those peaks.
         paralogs: Retention: pairs of paralogous genes, to leave out of the expression check.
-        variants: Selection: a VCF file of polymorphisms.
+        variants: Selection: a VCF or BCF file, or a table of each site's count of polymorphisms.
         samples: Only the polymorphisms among these samples of it.
         min_frequency: Only those whose minor alleles reach this frequency.
         signal: Selection: a BED file of binding intensities, besides the peaks' own.
-        genes: Selection: an annotation, to find each site's nearest transcript.
+        genes: Selection: an annotation, to find each site's nearest transcript, or a table of
+            each site's gene.
         expression: A table of genes by samples, such as TPM.
         gene_sets: A GMT file.
         gene_map: A table from the run's transcripts to the evidence's genes.
+        chrom_aliases: A chromAlias file or an assembly report, to rename the chromosomes of all
+            the evidence.
         top: Retention: the motifs in each of the top, middle and bottom sets.
         seed: Fixes the permutations.
     """

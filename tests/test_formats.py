@@ -32,6 +32,7 @@ from clustersel.formats.vcf import read_snps
 from clustersel.formats.weight_table import format_weights, read_weights
 from clustersel.scorers.gkm.files import read_model
 from clustersel.scorers.gkm.folds import read_folds
+from clustersel.sequence.loci import Loci
 from clustersel.simulate.sites import motif_weights
 
 MAF = """##maf version=1
@@ -75,6 +76,7 @@ VCF = """##fileformat=VCFv4.2
 1 10 . A G . PASS AF=0.3 GT 0/0 0|1
 1 40 . AC GC,A . . . GT:DP 1/0:5 ./.:0
 """
+VCF_SITE = Loci.of(["1"], [9], [40])
 EXPRESSION = "gene x y z\nNA 1 2.5 3\nnan 4 5 6\n"
 WEIGHTS = "".join(
     format_weights(
@@ -122,7 +124,7 @@ READERS = {
     "jaspar": (JASPAR, lambda path: plain(read_motifs(path))),
     "meme": (MEME, lambda path: plain(read_motifs(path))),
     "transfac": (TRANSFAC, lambda path: plain(read_motifs(path))),
-    "vcf": (VCF, lambda path: plain(read_snps(path, lambda *_: True, None, 0.1))),
+    "vcf": (VCF, lambda path: plain(read_snps(path, VCF_SITE, None, 0.1))),
     "expression": (EXPRESSION, lambda path: read_expression(path).to_dict("split")),
     "gmt": ("set\tabout\ta\tb\nnext\t\tc\n", read_gene_sets),
     "folds": ("a 1\nb 2\n", lambda path: plain(read_folds(path, ["a", "b"]))),
@@ -271,7 +273,7 @@ def test_genes_without_an_id_or_with_one_id_all_count(write):
 
 
 def test_a_padded_snp_counts_and_a_frequency_at_the_threshold_does(write):
-    found = read_snps(write("v", VCF.replace("0.3", "0.1")), lambda *_: True, None, 0.1)
+    found = read_snps(write("v", VCF.replace("0.3", "0.1")), VCF_SITE, None, 0.1)
     assert found.snps.starts.tolist() == [9, 39]
 
 

@@ -20,6 +20,7 @@ from clustersel.formats.table import format_table
 from clustersel.formats.vcf import read_snps
 from clustersel.scorers.gkm.kernel import Kernel
 from clustersel.sequence.kmers import reverse_complements
+from clustersel.sequence.loci import Loci
 from clustersel.store.arrays import Store
 from clustersel.validation.site_checks import mcdonald_kreitman
 from clustersel.validation.statistics import compare_groups, enrich
@@ -223,7 +224,7 @@ def test_matrices_with_a_row_for_each_position(write, header, width):
 )
 def test_a_snp_does_not_borrow_another_alleles_count(write, record, kept):
     text = f"#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\tx\ty\n1\t5\t.\tA\t{record}\n"
-    assert len(read_snps(write("v", text), lambda *_: True, None, 0.05).snps) == kept
+    assert len(read_snps(write("v", text), Loci.of(["1"], [0], [9]), None, 0.05).snps) == kept
 
 
 def test_a_vcf_of_another_assembly_is_refused(undisturbed, trio, write, tmp_path):
@@ -299,8 +300,9 @@ def test_the_report_repeats_warnings_and_names_the_evidence(run_peaks, trio, wri
 def test_an_exome_covers_only_its_exons(write):
     places = [start + 20 * i for start in (1000, 90_000) for i in range(10)]
     vcf = write("v", ["#CHROM\n", *(f"1\t{at + 1}\t.\tA\tG\t.\t.\t.\n" for at in places)])
-    covered = read_snps(vcf, lambda *_: True, None, 0).covered
-    assert covered.names.tolist() == ["1:1000-1181", "1:90000-90181"]
+    starts, ends = [1000, 90_000, 999, 1000, 40_000], [1181, 90_181, 1181, 1182, 40_100]
+    covered = read_snps(vcf, Loci.of(["1"] * 5, starts, ends), None, 0).covered
+    assert covered.tolist() == [True, True, False, False, False]
 
 
 @pytest.fixture

@@ -202,6 +202,7 @@ VCF = """##fileformat=VCFv4.2
 1 40 . A G,T . . . GT:DP 1/2:5 ./.:0
 1 50 . A G . PASS AC=1;AN=100;AF=0.00 GT 1/1 1/1
 """.replace(" ", "\t")
+SITES = Loci.of(["1"] * 3, [9, 8, 9], [50, 50, 51])
 
 
 @pytest.mark.parametrize(
@@ -209,15 +210,15 @@ VCF = """##fileformat=VCFv4.2
     [(None, 0, [9, 39, 49]), (None, 0.05, [9, 39]), (["x"], 0, [39])],
 )
 def test_snps_by_sample_and_frequency(write, samples, frequency, starts):
-    found = read_snps(write("v.vcf", VCF), lambda *_: True, samples, frequency)
-    assert (found.snps.starts.tolist(), found.covered.names.tolist()) == (starts, ["1:9-50"])
+    found = read_snps(write("v.vcf", VCF), SITES, samples, frequency)
+    assert (found.snps.starts.tolist(), found.covered.tolist()) == (starts, [True, False, False])
 
 
 def test_bad_evidence_is_named(write):
     with pytest.raises(InputError, match=r'v.vcf has no sample "z"'):
-        read_snps(write("v.vcf", VCF), lambda *_: True, ["z"], 0)
+        read_snps(write("v.vcf", VCF), SITES, ["z"], 0)
     with pytest.raises(InputError, match=r"v.vcf line 8: expected a VCF record"):
-        read_snps(write("v.vcf", VCF + "1\t60\n"), lambda *_: True, None, 0)
+        read_snps(write("v.vcf", VCF + "1\t60\n"), SITES, None, 0)
     with pytest.raises(InputError, match=r'e.csv line 3, gene "b": expected 3 levels.*"1 -1 3"'):
         read_expression(write("e.csv", "gene,x,y,z\na,1,2,3\nb,1,-1,3\n"))
 

@@ -72,14 +72,15 @@ def genes(run: Path, motifs: tuple[str, ...], conservation: bool) -> None:
 @options.file("--genome", "The genome of those peaks.")
 @options.file("--paralogs", "Retention: pairs of paralogous genes.")
 @click.option("--top", type=int, help="Retention: motifs in each set.  [default: 231]")
-@options.file("--variants", "Selection: polymorphisms.", "VCF")
+@options.file("--variants", "Selection: a VCF or BCF, or a table of counts for each site.")
 @click.option("--samples", metavar="A,B,...", callback=options.split_names, help="Of that VCF.")
 @click.option("--min-frequency", type=float, help="Of the minor allele.  [default: any]")
 @options.file("--signal", "Selection: binding intensities, besides the peaks' own.", "BED")
-@options.file("--genes", "Selection: an annotation, to find each site's nearest transcript.")
+@options.file("--genes", "Selection: an annotation, or a table of each site's gene.")
 @options.file("--expression", "A table of genes by samples, such as TPM.")
 @options.file("--gene-sets", "Gene sets.", "GMT")
 @options.file("--gene-map", "A table from the run's transcripts to the evidence's genes.")
+@options.file("--chrom-aliases", "A chromAlias file or assembly report, for the evidence's names.")
 @options.seed
 def validate(run: Path, **settings: Any) -> None:
     """Check a finished run against whatever evidence is given, and renew its report."""

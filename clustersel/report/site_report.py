@@ -174,10 +174,10 @@ def _add_checks(contents: Contents, checks: Checks) -> None:
         )
         row = table.iloc[0]
         finding = (
-            f"Where the VCF reaches, selected sites have {row['selected_substitutions']:,} "
+            f"Where both are known, selected sites have {row['selected_substitutions']:,} "
             f"substitutions to {row['selected_polymorphisms']:,} polymorphisms, and the others "
             f"{row['other_substitutions']:,} to {row['other_polymorphisms']:,} "
             f"(Fisher's P = {row['p']:.2g})."
         )
-        none = f"None of the {row['sites']:,} tested sites that the VCF covers is selected."
+        none = f"None of the {row['sites']:,} sites with known polymorphisms is selected."
         contents.findings.append(finding if row["selected_substitutions"] else none)

@@ -23,6 +23,7 @@ class Evidence:
     expression: Path | None
     gene_sets: Path | None
     gene_map: Path | None
+    chrom_aliases: Path | None
     top: int
     seed: int
 
@@ -38,7 +39,7 @@ class Evidence:
 
     def require(self, needed: str, names: Sequence[str]) -> None:
         if not getattr(self, needed):
-            self.refuse(names, f"needs --{needed}")
+            self.refuse(names, f"needs --{needed.replace('_', '-')}")
 
     def refuse(self, names: Sequence[str], reason: str) -> None:
         for name in names:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,15 +10,18 @@ import pandas as pd
 from scipy import stats
 
 from clustersel.alignment.stored import StoredAlignment
-from clustersel.errors import InputError, examples
+from clustersel.errors import InputError
+from clustersel.formats.aliases import renaming
 from clustersel.formats.bed import read_bed
 from clustersel.formats.genome import read_chromosomes
-from clustersel.jit import Flags, Floats, Ints
+from clustersel.jit import Bytes, Flags, Floats, Ints
 from clustersel.retention.genes import conservation, count_in_loci
 from clustersel.sequence.bases import REPEAT, STATE, UNKNOWN
 from clustersel.sequence.intervals import chrom_key, merge
+from clustersel.sequence.loci import Loci
 from clustersel.sequence.patterns import Pattern, index_patterns, locate
 from clustersel.sequence.statistics import never_zero, roc_area
+from clustersel.validation.agreement import require_shared_chromosomes, require_within
 from clustersel.validation.statistics import PERMUTATIONS, Tables, enrich, permutation_p
 
 CHIP_LEVEL = 1e-20  # the paper's
@@ -50,12 +53,27 @@ def check_conservation(
 
 
 def check_chip(
-    motifs: pd.DataFrame, patterns: list[Pattern], peaks: Sequence[Path], genome: Path
+    motifs: pd.DataFrame,
+    patterns: list[Pattern],
+    peaks: Sequence[Path],
+    genome: Path,
+    run_chroms: Sequence[str] = (),
+    aliases: Path | None = None,
 ) -> Tables:
     """Poisson enrichment in each file against the genome, on both strands. Occurrences cluster, so
     `p_control` ranks the fold among the middle motifs' too. A file's name starts with its
-    protein."""
-    counts, lengths = _count_in_peaks(patterns, peaks, genome)
+    protein. `run_chroms` has the chromosome of each of the run's regions, if they are known."""
+    listed = [read_bed(path).loci for path in peaks]
+    rename = renaming(aliases, dict.fromkeys(run_chroms or listed[0].chroms))
+    listed = list(map(rename.of_loci, listed))
+    chromosomes = ((rename(name), bases) for name, bases in read_chromosomes(genome))
+    counts, lengths, sizes = _count_in_peaks(patterns, listed, chromosomes)
+    require_shared_chromosomes(genome, sizes, run_chroms, "regions of the run")
+    for path, loci, length in zip(peaks, listed, lengths, strict=False):
+        require_shared_chromosomes(genome, sizes, loci.chroms, f"peaks of {path}")
+        require_within(path, loci, "peaks", genome, sizes)
+        if not length:
+            raise InputError(f"{path} has no peak on known bases of {genome}. Give its own genome.")
     tables = []
     for path, seen, length in zip(peaks, counts, lengths, strict=False):
         expected = counts[-1] * length / lengths[-1]
@@ -78,31 +96,26 @@ def check_chip(
 
 
 def _count_in_peaks(
-    patterns: list[Pattern], peaks: Sequence[Path], genome: Path
-) -> tuple[Ints, Floats]:
-    """Each motif's occurrences, and the known bases: in each file's peaks, then in the genome."""
+    patterns: list[Pattern], peaks: Sequence[Loci], chromosomes: Iterable[tuple[str, Bytes]]
+) -> tuple[Ints, Floats, dict[str, int]]:
+    """Each motif's occurrences, and the known bases: in each file's peaks, then in the genome.
+    Last comes each chromosome's size."""
     spans: dict[str, dict[int, tuple[Ints, Ints]]] = defaultdict(dict)
-    for number, path in enumerate(peaks):
-        loci = read_bed(path).loci
+    for number, loci in enumerate(peaks):
         by_chrom = pd.Series(loci.chroms).groupby([chrom_key(c) for c in loci.chroms])
         for chrom, rows in by_chrom.indices.items():
             spans[chrom][number] = merge(loci.starts[rows], loci.ends[rows], abutting=True)[:2]
-    index, names = index_patterns(patterns, both_strands=True), []
+    index, sizes = index_patterns(patterns, both_strands=True), {}
     counts, lengths = np.zeros((len(peaks) + 1, len(patterns)), np.int64), np.zeros(len(peaks) + 1)
-    for name, bases in read_chromosomes(genome):
-        names.append(name)
+    for name, bases in chromosomes:
+        sizes[name] = len(bases)
         (starts, which), known = locate(bases, index), bases & STATE < UNKNOWN
         everything = {len(peaks): (np.array([0]), np.array([len(bases)]))}
         for number, (firsts, ends) in (spans.get(chrom_key(name), {}) | everything).items():
             inside = firsts.searchsorted(starts, "right") > ends.searchsorted(starts, "right")
             counts[number] += np.bincount(which[inside], minlength=len(patterns))
             lengths[number] += sum(np.count_nonzero(known[at]) for at in map(slice, firsts, ends))
-    for number in np.flatnonzero(lengths == 0)[:1]:
-        raise InputError(
-            f"{peaks[number]} has no peak on {genome}, which has {examples(names)}. Give its own "
-            "genome."
-        )
-    return counts, lengths
+    return counts, lengths, sizes
 
 
 def check_coherence(

@@ -29,6 +29,7 @@ def check_motifs(scan: FinishedScan, evidence: Evidence) -> Tables:
     evidence.refuse(for_sites, "is for a selection run")
     evidence.refuse(["motif_db"] if scan.patterns else [], "is for a scan of k-mers")
     evidence.require("genome", ["chip_peaks"])
+    evidence.require("chip_peaks", ["genome", "chrom_aliases"])
     evidence.require("expression", ["paralogs"])
     ranks, occurrences = map(scan.results.read, (Retention.RANK, Retention.OCCURRENCES))
     sets = _choose_sets(scan, distinct_ranks(ranks, scan.attributes), occurrences, evidence.top)
@@ -48,7 +49,10 @@ def check_motifs(scan: FinishedScan, evidence: Evidence) -> Tables:
         known = read_motifs(evidence.motif_db)
         tables |= check_known_motifs(ranks, occurrences, sets, known, evidence.seed)
     if evidence.genome and evidence.chip_peaks:
-        tables |= motif_checks.check_chip(motifs, patterns, evidence.chip_peaks, evidence.genome)
+        chroms = list(filter(None, scan.alignment.store.read(Alignment.REGION_CHROM).tolist()))
+        tables |= motif_checks.check_chip(
+            motifs, patterns, evidence.chip_peaks, evidence.genome, chroms, evidence.chrom_aliases
+        )
     if evidence.expression or evidence.gene_sets:
         held = count_in_loci(scan.alignment, scan.alignment.reference, patterns, scan.both_strands)
         tables |= _check_genes(scan.alignment, motifs, held > 0, evidence)
