@@ -66,7 +66,7 @@ def check_chip(
     listed = [read_bed(path).loci for path in peaks]
     rename = renaming(aliases, dict.fromkeys(run_chroms or listed[0].chroms))
     listed = list(map(rename.of_loci, listed))
-    chromosomes = ((rename(name), bases) for name, bases in read_chromosomes(genome))
+    chromosomes = read_chromosomes(genome, rename)
     counts, lengths, sizes = _count_in_peaks(patterns, listed, chromosomes)
     require_shared_chromosomes(genome, sizes, run_chroms, "regions of the run")
     for path, loci, length in zip(peaks, listed, lengths, strict=False):
