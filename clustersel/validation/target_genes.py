@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from clustersel.engine.record import Record
-from clustersel.formats.aliases import Renaming
+from clustersel.formats.aliases import Renaming, renaming
 from clustersel.formats.genes import read_promoters
 from clustersel.formats.genome import read_chromosomes
 from clustersel.formats.site_tables import SiteTable, read_site_genes
@@ -32,7 +32,7 @@ def find_targets(
     promoters = rename.of_loci(read_promoters(path, 1))
     own = loci_of(tested, "--genes, as an annotation,").chroms
     require_shared_chromosomes(path, promoters.chroms, own, "tested sites")
-    _require_within_genome(test.folder, promoters, path)
+    _require_within_genome(test, promoters, path)
     nearest, distances = nearest_starts(loci_of(test.sites, "--genes"), promoters)
     genes = np.where(nearest < 0, "", promoters.names[nearest])
     return pd.DataFrame({"gene": genes, "distance": distances})
@@ -53,12 +53,15 @@ def _listed_targets(
     return genes.to_frame()
 
 
-def _require_within_genome(folder: Path, promoters: Loci, path: Path) -> None:
+def _require_within_genome(test: FinishedTest, promoters: Loci, path: Path) -> None:
     """Check the genes against the run's genome, if it had one and that is still in its place."""
-    if not (name := Record.load(folder).arguments().get("genome")):
+    inputs = Record.load(test.folder).arguments()
+    if not (genome := inputs.get("genome")):
         return
-    if not Path(name).is_file():
-        log.warning("%s is gone, so the assembly of %s is not checked.", name, path)
+    aliases = inputs.get("chrom_aliases")
+    if gone := [name for name in (genome, aliases) if name and not Path(name).is_file()]:
+        log.warning("%s is gone, so the assembly of %s is not checked.", gone[0], path)
         return
-    sizes = {chrom: len(bases) for chrom, bases in read_chromosomes(name)}
-    require_within(path, promoters, "transcripts", name, sizes)
+    rename = renaming(aliases, dict.fromkeys(test.sites["chrom"]))
+    sizes = {chrom: len(bases) for chrom, bases in read_chromosomes(genome, rename)}
+    require_within(path, promoters, "transcripts", genome, sizes)
