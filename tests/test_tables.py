@@ -82,6 +82,7 @@ def test_bigbed(write, tmp_path):
         '"";"a";"b";"c"\n"g";1;2,5;3\n"h";4;5;6\n',
         "gene,a,b,c,length,symbol\ng,1,2.5,3,900,G\nh,4,5,6,800,H\n",
         "gene,a,b,c\ng,1,2.5,3\nx,1,2,\nh,4,5,6\n",
+        "a,b,c,gene\n1,2.5,3,g\n2,#DIV/0!,n/a,x\n4,5,6,h\n",
         "gene,a,b,c\nnovel gene 1,7,8,9\ng,1,2.5,3\nh,4,5,6\n",
     ],
 )

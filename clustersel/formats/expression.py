@@ -38,9 +38,10 @@ def read_expression(path: PathLike) -> pd.DataFrame:
     for line, fields in islice(table.rows, layout.skipped, None):
         if table.separator != " ":  # the last cells may be empty
             fields = fields + [""] * (layout.width - len(fields))
+        name = fields[min(layout.names[0], len(fields) - 1)]
         cells = [fields[i] for i in layout.levels if i < len(fields)]
         if len(fields) == layout.width and not {*MISSING}.isdisjoint(cells):
-            incomplete.append(fields[0])
+            incomplete.append(name)
             continue
         try:
             levels.append(own := np.array(cells, float))
@@ -48,7 +49,7 @@ def read_expression(path: PathLike) -> pd.DataFrame:
                 raise ValueError(line)
         except ValueError:
             raise InputError(
-                f"{path} line {line}, gene {quote(fields[0])}: expected {len(layout.levels)} "
+                f"{path} line {line}, gene {quote(name)}: expected {len(layout.levels)} "
                 f"levels from column {layout.levels[0] + 1} on, and found "
                 f"{quote(' '.join(fields[layout.levels[0] :]))}. Start each row with a name. Give "
                 "numbers from 0 up, such as TPM, with a point for decimals and without logarithms."
@@ -96,6 +97,9 @@ def _find_layout(path: PathLike, first: list[Row]) -> _Layout:
             continue
         is_level = (numeric or (levels and not filled)) and not _ID_HEADING.fullmatch(heading)
         (levels if is_level and i > annotations else names).append(i)
+    first_is_numeric = all(_NUMBER.fullmatch(fields[0]) for fields in genes)
+    if levels[:1] == [1] and names[1:] and first_is_numeric and _is_a_sample(headings[0]):
+        names, levels = names[1:], [0, *levels]  # the genes' names stand after the levels
     if len(levels) < 3:
         raise InputError(
             f"{path} needs a header, then on each row a gene's names and three levels or more."
@@ -104,6 +108,10 @@ def _find_layout(path: PathLike, first: list[Row]) -> _Layout:
         message = "%s: line %d is taken as the header, though it holds numbers."
         log.warning(message, path, first[at][0])
     return _Layout(skipped, width, names, levels)
+
+
+def _is_a_sample(heading: str) -> bool:
+    return bool(heading) and not (_ID_HEADING.fullmatch(heading) or "gene" in heading.lower())
 
 
 def _is_header(fields: list[str], width: int) -> bool:

@@ -14,7 +14,7 @@ from clustersel.formats.files import PathLike, read_lines
 Row = tuple[int, list[str]]  # a line's number and its fields
 
 PREAMBLE = 500  # lines, from which the separator and the header are settled
-MISSING = ("", ".", "NA", "N/A", "#N/A", "NaN", "nan")
+MISSING = ("", ".", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "#DIV/0!", "#VALUE!", "#REF!")
 
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
 _COMMENT = re.compile(r'["\t]*#(?!N/A|NAME\?|[A-Z/0]+!)')
