@@ -3,7 +3,8 @@
 import gc
 import os
 
-from clustersel.cli import INTERRUPTED, main
+from clustersel.cli import main
+from clustersel.runs.console import INTERRUPTED
 
 
 def run() -> None:

@@ -73,6 +73,7 @@ def simulated(tmp_path_factory):
     texts = {
         "tree.nwk": format_newick(tree),
         "promoters.maf": simulate_maf(Promoters(tree, 200, 500, {"TGACGTCA": 20.0}, copies=400)),
+        "regions.bed": (f"chr1 {at} {at + 450}\n" for at in range(0, 200_000, 1000)),
         "ancestors.fa": format_fasta(ancestors),
         "derived.fa": format_fasta(derived),
         "weights.tsv": format_weights(weights, both_strands=True),
@@ -98,6 +99,11 @@ def commands(simulated, trio):
         ],
         "calibrated": [
             *("retention", simulated / "promoters.maf", "--tree", simulated / "tree.nwk", "-k", 8),
+        ],
+        "divided": [
+            *("retention", simulated / "promoters.maf", "--tree", simulated / "tree.nwk", "-k", 6),
+            *("--regions", simulated / "regions.bed", "--both-strands", "--clade", "sp0,sp1"),
+            *("--no-assemble", "--no-report"),
         ],
         "retention": [
             *("retention", simulated / "promoters.maf", "--tree", simulated / "tree.nwk"),

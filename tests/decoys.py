@@ -60,7 +60,9 @@ class Genomes:
         stored = open_alignment(Store(path))
         self.bases = stored.read(0, stored.positions)
         self.species, self.focal = stored.tree.species, stored.reference
-        self.offsets, self.lengths = stored.regions()
+        self.offsets, self.lengths = map(
+            stored.store.read, (Alignment.REGION_OFFSET, Alignment.REGION_LENGTH)
+        )
         self.chroms = stored.store.read(Alignment.REGION_CHROM)
         self.starts = stored.store.read(Alignment.REGION_START)
 

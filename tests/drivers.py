@@ -1,7 +1,9 @@
 """Running the command line as a process of its own, and looking at what it left."""
 
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 
 def tables(folder):
@@ -19,6 +21,8 @@ def receipts(folder):
     }
 
 
-def process(*arguments, script=("-m", "clustersel"), **options):
+def process(*arguments, script=(), **options):
+    shrunk = [Path(__file__).with_name("shrunk.py")] if os.environ.get("SHRUNK") else None
+    script = script or shrunk or ["-m", "clustersel"]
     command = [sys.executable, *script, *map(str, arguments)]
     return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options)

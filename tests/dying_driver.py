@@ -5,28 +5,29 @@ import os
 import signal
 import sys
 
+from shrunk import shrink
+
 from clustersel.cli import main
-from clustersel.engine.receipts import Receipts
-from clustersel.engine.run import Run
+from clustersel.engine.dispatch import Dispatcher
+from clustersel.engine.receipts import Receipt
 
 stage, countdown = sys.argv[1], int(sys.argv[2])
 unfinished = []
-begin, issue = Run._begin, Receipts.issue
+submit, issue = Dispatcher.submit, Receipt.issue
 
 
-def watched_begin(run, receipts, partitions):
-    pending = begin(run, receipts, partitions)
-    if receipts.stage == stage:
-        unfinished.extend(pending)
-    return pending
+def watched_submit(dispatcher, name, jobs, *arguments, **options):
+    if name == stage:
+        unfinished.extend(jobs)
+    submit(dispatcher, name, jobs, *arguments, **options)
 
 
-def watched_issue(receipts, *arguments):
-    if receipts.stage == stage:
+def watched_issue(receipt, *arguments, **facts):
+    if receipt.stage == stage:
         unfinished.pop()
         if not unfinished:
             os.kill(os.getpid(), signal.SIGKILL)
-    issue(receipts, *arguments)
+    issue(receipt, *arguments, **facts)
 
 
 def on_event(event, arguments):
@@ -37,6 +38,8 @@ def on_event(event, arguments):
             os.kill(os.getpid(), signal.SIGKILL)
 
 
-Run._begin, Receipts.issue = watched_begin, watched_issue
+if os.environ.get("SHRUNK"):
+    shrink()
+Dispatcher.submit, Receipt.issue = watched_submit, watched_issue
 sys.addaudithook(on_event)
 main(sys.argv[3:])

@@ -4,9 +4,9 @@ import os
 import signal
 
 
-def raises(_partition):
+def raises():
     raise ZeroDivisionError("always")
 
 
-def dies(_partition):
+def dies():
     os.kill(os.getpid(), signal.SIGKILL)

@@ -11,7 +11,7 @@ from twins.gkm import all_kmers, distance
 from clustersel import InputError, ingest, run_retention
 from clustersel.formats.genes import read_promoters
 from clustersel.formats.motifs import read_motifs
-from clustersel.retention.paper_patterns import edge_fractions
+from clustersel.retention.paper.patterns import edge_fractions
 from clustersel.sequence.bases import encode
 from clustersel.sequence.patterns import Pattern
 

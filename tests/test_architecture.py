@@ -1,12 +1,13 @@
 """Imports point one way."""
 
 import ast
+import re
 from pathlib import Path
 
 import clustersel
 
 LAYERS = [
-    {"errors", "jit"},
+    {"errors", "jit", "limits"},
     {"sequence"},
     {"formats", "store"},
     {"engine"},
@@ -14,11 +15,9 @@ LAYERS = [
     {"ancestry"},
     {"retention", "selection"},
     {"report", "simulate", "validation"},
-    {"estimates", "finished", "rerun", "submission"},
-    {"analyses"},
-    {"demonstration"},
-    {"cli"},
-    {"node", "__init__", "__main__"},
+    {"runs"},
+    {"api", "cli"},
+    {"__init__", "__main__"},
 ]
 HEIGHT = {name: height for height, layer in enumerate(LAYERS) for name in layer}
 
@@ -33,3 +32,11 @@ def test_each_part_imports_only_from_those_below_it():
                 if other != part and HEIGHT[other] >= HEIGHT[part]:
                     upward.append(f"{path.name} imports {node.module}")
     assert upward == []
+
+
+def test_no_call_climbs_back_through_the_root():
+    for path in Path(clustersel.__file__).parent.rglob("*.py"):
+        roots = re.findall(
+            r"(?m)^ *(?:import clustersel$|from clustersel import (.*))", path.read_text()
+        )
+        assert set(roots) <= {"__version__"}, path

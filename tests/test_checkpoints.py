@@ -1,5 +1,6 @@
 """Whatever happens to a run, the same command again gives the same tables, and loses nothing."""
 
+import errno
 import json
 import random
 import resource
@@ -14,18 +15,48 @@ import pytest
 import xarray as xr
 from distributed import Client, LocalCluster
 from drivers import process, receipts, tables
+from shrunk import shrink
 
 import clustersel
-from clustersel.engine.cluster import start_workers
-from clustersel.engine.hold import hold
+from clustersel.engine.clusters.workers import start_workers
+from clustersel.engine.lock import locking
+from clustersel.engine.receipts import Receipt
+from clustersel.engine.request import Workplace
+from clustersel.runs.requests import Resumption, as_request, plan_of
 from clustersel.store.arrays import Store, Variable
 
-ANALYSES = ["retention", "calibrated", "selection", "peaks"]
+ANALYSES = ["retention", "calibrated", "selection", "peaks", "divided"]
+
+
+@pytest.fixture(autouse=True)
+def _divide_finely(request, monkeypatch):
+    if "analysis" in request.fixturenames and request.getfixturevalue("analysis") == "divided":
+        monkeypatch.setenv("SHRUNK", "1")
+        shrink(monkeypatch.setattr)
 
 
 def contents(folder):
     files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock")
     return {path: path.read_bytes() for path in files}
+
+
+def plan_in(folder):
+    return plan_of(as_request(Resumption(folder)))
+
+
+def in_planned_order(folder):
+    names = [stage.name for stage in plan_in(folder).stages]
+    return sorted(clustersel.status(folder).stages, key=lambda stage: names.index(stage.name))
+
+
+def scratch_behind(folder, name):
+    """The stages whose scratch a stage reads, directly or not. They run again before it does."""
+    after = next(stage.after for stage in plan_in(folder).stages if stage.name == name)
+    texts = {
+        own: [x.read_text() for x in folder.glob(f"checkpoints/{own}/*.json")] for own in after
+    }
+    gone = [own for own in after if any("checkpoints/scratch" in text for text in texts[own])]
+    return set(gone).union(*(scratch_behind(folder, own) for own in gone))
 
 
 @pytest.fixture
@@ -37,16 +68,18 @@ def finished(undisturbed, tmp_path, analysis):
 def test_killed_in_every_stage(cli, commands, undisturbed, tmp_path, analysis):
     rng, script = random.Random(1), [Path(__file__).with_name("dying_driver.py")]
     recorded = {}
-    for stage in clustersel.status(undisturbed(analysis)).stages:
+    for stage in in_planned_order(undisturbed(analysis)):
         moment = rng.randrange(12 * stage.partitions)
-        driver = process(stage.name, moment, *commands[analysis], "-o", tmp_path, script=script)
+        command = *commands[analysis], "--workers", 1, "-o", tmp_path
+        driver = process(stage.name, moment, *command, script=script)
         assert driver.wait() == -signal.SIGKILL, driver.stderr.read()
         status = clustersel.status(tmp_path)
-        assert (status.state, status.stages[-1].name) == ("stopped", stage.name)
+        unfinished = [own.name for own in status.stages if own.done < own.partitions]
+        assert (status.state, unfinished) == ("stopped", [stage.name])
         assert recorded.items() <= receipts(tmp_path).items(), "a finished partition was redone"
         recorded = receipts(tmp_path)
 
-    assert cli("resume", tmp_path).status == 0
+    assert cli(*commands[analysis], "-o", tmp_path).status == 0
     assert recorded.items() < receipts(tmp_path).items()
     assert tables(tmp_path) == tables(undisturbed(analysis))
     assert not list(tmp_path.rglob("*.partial*"))
@@ -70,19 +103,21 @@ def test_damage_to_any_stage_is_mended_and_nothing_else_redone(
 ):
     rng = random.Random(damage.__name__)
     for stage in clustersel.status(finished).stages:
-        receipt = f"{stage.name}/{rng.randrange(stage.partitions)}.json"
+        receipt = rng.choice(
+            sorted(x for x in receipts(finished) if x.startswith(f"{stage.name}/"))
+        )
         files = json.loads((finished / "checkpoints" / receipt).read_text())["files"]
         if lasting := [
-            name for name in files if "scratch" not in name and not name.endswith(("tsv", "meme"))
+            name
+            for name in files
+            if "scratch" not in name and not name.endswith(("tsv", "meme", "html", "bed"))
         ]:
             before = receipts(finished)
             damage(finished / rng.choice(lasting))
-            assert cli("resume", finished).status == 0
+            assert cli("resume", finished, "--no-report").status == 0
             redone = {name for name, when in receipts(finished).items() if before[name] != when}
-            # Stages that wrote only to scratch run again when what came of them is damaged.
-            scratch = ("loci", "parse", "layout") if "alignment" in lasting[0] else ()
-            scratch += ("count",) if stage.name.startswith("sum") else ()
-            assert {name for name in redone if not name.startswith(scratch)} <= {receipt} <= redone
+            scratch = scratch_behind(finished, stage.name)
+            assert {name for name in redone if name.split("/")[0] not in scratch} == {receipt}
     assert tables(finished) == tables(undisturbed(analysis))
     expected = xr.open_zarr(undisturbed(analysis) / "results.zarr")
     assert xr.open_zarr(finished / "results.zarr").equals(expected)
@@ -95,7 +130,7 @@ def test_workers_do_not_change_the_tables(cli, commands, undisturbed, tmp_path, 
     assert tables(tmp_path) == tables(undisturbed(analysis))
 
 
-@pytest.mark.parametrize("analysis", ANALYSES)
+@pytest.mark.parametrize("analysis", ANALYSES[:-1])
 def test_the_users_own_client_does_the_work(undisturbed, tmp_path, analysis):
     (tmp_path / "checkpoints").mkdir()
     shutil.copy(undisturbed(analysis) / "checkpoints/run.json", tmp_path / "checkpoints")
@@ -149,7 +184,7 @@ def test_a_wrong_profile_does_not_give_up_the_checkpoints(cli, commands, tmp_pat
 @pytest.mark.parametrize("analysis", ["selection"])
 def test_a_second_driver_is_refused(cli, finished, analysis):
     before = contents(finished)
-    with hold(finished):
+    with locking(finished):
         outcome = cli("resume", finished)
         assert clustersel.status(finished).state == "running"
     assert (outcome.status, contents(finished)) == (1, before)
@@ -167,8 +202,39 @@ def test_a_full_disk_loses_nothing(cli, commands, undisturbed, tmp_path, analysi
     (message,) = driver.stderr.read().splitlines()
     assert "is full. Free some space" in message
     recorded = receipts(tmp_path)
-    assert cli("resume", tmp_path).status == 0
+    assert cli(*commands[analysis], "-o", tmp_path).status == 0
     assert recorded.items() <= receipts(tmp_path).items()
+    assert tables(tmp_path) == expected
+
+
+@pytest.mark.parametrize("analysis", ANALYSES)
+def test_a_disk_that_fills_in_every_stage(
+    cli, commands, undisturbed, tmp_path, monkeypatch, analysis
+):
+    """Each time, the stage's last file is written in part, and no receipt can be."""
+    full_in = None
+
+    def issue_or_fail(receipt, files, issue=Receipt.issue, **facts):
+        if receipt.stage == full_in:
+            if "scratch" in str(files[-1]) or files[-1].suffix not in (
+                ".tsv",
+                ".meme",
+                ".html",
+                ".bed",
+            ):
+                truncate(files[-1])
+            raise OSError(errno.ENOSPC, "No space left on device")
+        issue(receipt, files, **facts)
+
+    expected, recorded = tables(undisturbed(analysis)), {}
+    monkeypatch.setattr(Receipt, "issue", issue_or_fail)
+    for full_in in [stage.name for stage in in_planned_order(undisturbed(analysis))]:
+        outcome = cli(*commands[analysis], "-o", tmp_path, "--workers", 1)
+        assert (outcome.status, "is full. Free some space" in outcome.err) == (1, True), full_in
+        assert recorded.items() <= receipts(tmp_path).items()
+        recorded = receipts(tmp_path)
+    full_in = None
+    assert cli(*commands[analysis], "-o", tmp_path).status == 0
     assert tables(tmp_path) == expected
 
 
@@ -215,5 +281,5 @@ def test_a_local_cluster_opens_no_port(tmp_path):
         return {c.laddr for c in psutil.Process().net_connections() if c.status == "LISTEN"}
 
     before = ports()
-    with start_workers(tmp_path, {}):
+    with start_workers(tmp_path, Workplace()):
         assert ports() <= before

@@ -21,9 +21,11 @@ from drivers import process, receipts, tables
 from slurm import output, until
 
 import clustersel
-from clustersel.engine.jobs import TICKET
-from clustersel.engine.opening import open_run
-from clustersel.engine.profiles import SHIPPED, Profile, load_profile
+from clustersel.engine.clusters.jobs import TICKET
+from clustersel.engine.clusters.profiles import SHIPPED, Profile, load_profile
+from clustersel.engine.lifecycle import execute
+from clustersel.engine.plan import Plan, Stage
+from clustersel.simulate.settings import DemoSettings
 
 JOBS = Path(__file__).parents[1] / "jobs"
 
@@ -159,11 +161,9 @@ def test_a_cluster_that_cannot_work_says_why(
 def test_a_task_that_always_fails_stops_the_run(profile, tmp_path, monkeypatch, task, message):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent))
     execution, began = {"cluster": profile(), "jobs": 1, "dashboard": False}, time.monotonic()
-    with (
-        pytest.raises(clustersel.ClusterselError, match=f'stage "doomed".*{message}'),
-        open_run(tmp_path, "x", parameters={}, inputs={}, products=[], execution=execution) as run,
-    ):
-        run.stage("doomed", task, [0])
+    request = DemoSettings(output=tmp_path, **execution)
+    with pytest.raises(clustersel.ClusterselError, match=f'stage "doomed".*{message}'):
+        execute(Plan(request, [Stage("doomed", lambda: [task])], [], tmp_path))
     assert time.monotonic() - began < 60
 
 
@@ -308,7 +308,7 @@ def test_the_other_schedulers_get_a_script(write, tmp_path, kind):
     settings = {"cores": 2, "memory": "2GB"} | ({"disk": "1GB"} if kind == "htcondor" else {})
     settings |= {"use-stdin": True, "lsf-units": "mb"} if kind == "lsf" else {}
     profile = load_profile(write("p.yaml", yaml.dump({"jobqueue": {kind: settings}})))
-    assert "-m clustersel.node worker" in profile.script(tmp_path, "worker", "w")
+    assert "-m clustersel.runs.job worker" in profile.script(tmp_path, "worker", "w")
 
 
 def test_the_users_dask_configuration_overrides_a_shipped_profile(monkeypatch, write):

@@ -15,14 +15,15 @@ from Bio import bgzf
 
 import clustersel
 from clustersel import InputError, validate
-from clustersel.engine.jobs import BatchJob
-from clustersel.engine.profiles import Profile
+from clustersel.engine.clusters.jobs import BatchJob
+from clustersel.engine.clusters.profiles import Profile
 from clustersel.formats.aliases import Renaming
 from clustersel.formats.site_tables import read_site_genes
 from clustersel.formats.vcf import read_snps
+from clustersel.runs import checks
+from clustersel.runs.submission import read_order
 from clustersel.sequence.loci import Loci
 from clustersel.sequence.patterns import Pattern
-from clustersel.submission import read_order
 from clustersel.validation.motif_checks import check_chip
 from clustersel.validation.of_sites import _signal_at
 
@@ -274,10 +275,10 @@ def test_the_published_tables_of_counts_and_genes(data, write, tmp_path, monkeyp
     settings = {"method": "paper", "draws": 100, "max_draws": 100, "report": False}
     clustersel.run_selection(**pairs, model=folder / "CEBPA.model.txt.gz", output=run, **settings)
     # The P-values are drawn at random, so the published ones must choose the selected sites.
-    opened = clustersel.finished._open(run)
+    opened = checks.open_finished(run)
     published = pd.read_table(folder / "CEBPA.published.tsv", header=None, index_col=0)[3]
     opened.sites["selected"] = opened.sites["site"].map(published) < 0.01
-    monkeypatch.setattr(clustersel.finished, "_open", lambda _: opened)
+    monkeypatch.setattr(checks, "open_finished", lambda _: opened)
     found = validate(
         run,
         variants=folder / "CEBPA.substitutions_polymorphisms.tsv",
@@ -388,4 +389,5 @@ def test_submit_passes_no_report_to_its_driver(cli, commands, tmp_path, monkeypa
     monkeypatch.setattr(Profile, "submit", lambda *_: job)
     outcome = cli("submit", *commands["selection"], "-o", tmp_path, "--cluster", "slurm", *options)
     assert outcome.status == 0, outcome.err
-    assert read_order(tmp_path)[1] == ["--cluster", "slurm", "--jobs", "4", *options]
+    request = read_order(tmp_path)[1]
+    assert (request.cluster, request.report, request.draws) == ("slurm", not options, 2000)

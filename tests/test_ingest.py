@@ -4,14 +4,13 @@ import re
 import numpy as np
 import pytest
 import xarray as xr
+from shrunk import shrink
 from twins.alignment import reverse_complement, stored_regions, upstream_regions
 
 from clustersel import InputError, ingest
-from clustersel.alignment import ingest as ingest_module
 from clustersel.alignment import pieces
 from clustersel.alignment.overlaps import place_windows
 from clustersel.sequence.sequences import Sequences
-from clustersel.store import spool
 
 TREE = "((ref:0.1,cat:0.1):0.1,(dog:0.1,eel:0.3):0.1);"
 UPSTREAM = """a
@@ -78,9 +77,8 @@ def test_real_promoters_equal_bx_pythons_however_they_are_cut(data, tmp_path, mo
     maf, tree = mammals(data)
     whole = ingest(maf, tree=tree, output=tmp_path / "whole")
     assert in_any_order(stored_regions(whole)) == in_any_order(upstream_regions(maf))
-    monkeypatch.setattr(ingest_module, "shard_width", lambda n_species: 7001)
+    shrink(monkeypatch.setattr)
     monkeypatch.setattr(pieces, "BATCH_CELLS", 500_000)
-    monkeypatch.setattr(spool, "FRAME_CELLS", 20_000)
     assert ingest(maf, tree=tree, output=tmp_path / "cut").equals(whole)
 
 
@@ -93,8 +91,13 @@ def test_both_layouts_give_the_same_regions(data, store):
     assert "hg18" not in by_gene
     first, second = store(text, tree=tree.read_text()), store(by_gene, tree=tree.read_text())
     assert second.attrs["reference"] == "hg18"
-    assert texts(second) == texts(first)
-    assert second["locus_offset"].equals(first["locus_offset"])
+    assert in_any_order(texts(second)) == in_any_order(texts(first))
+    assert second["locus"].equals(first["locus"])
+    windows = (
+        own["bases"].values[:, own["locus_offset"].values[:, None] + np.arange(5000)]
+        for own in (first, second)
+    )
+    assert np.array_equal(*windows)
 
 
 def test_windows_are_placed_by_their_overlaps_and_never_in_a_ring():

@@ -17,15 +17,14 @@ from clustersel.alignment.stored import open_alignment
 from clustersel.ancestry.history import History, _count_changes
 from clustersel.ancestry.posterior import branch_probabilities, draw_ancestors
 from clustersel.formats.newick import format_newick, parse_newick
-from clustersel.retention import evidence, stretches
+from clustersel.retention.calibrated import evidence, local_rates
+from clustersel.retention.calibrated.losses import EXPECTED, GAINS, HAZARD, LOSSES, SCATTER
+from clustersel.retention.calibrated.repeat_share import copy_shares
 from clustersel.retention.catalogue import Branches, Composites, Kmers
-from clustersel.retention.copies import copy_shares
-from clustersel.retention.losses import EXPECTED, GAINS, HAZARD, LOSSES, SCATTER
 from clustersel.sequence.bases import decode, encode
 from clustersel.sequence.patterns import Pattern, find_hits, index_patterns
 from clustersel.simulate.promoters import Promoters, random_tree, simulate_maf
 from clustersel.store.arrays import Store
-from clustersel.store.layouts import RetentionWork
 
 TREE = parse_newick("((a:0.1,b:0.3):0.1,(c:0.2,d:0.1,e:0.4):0.2);", "tree")
 ROWS = np.array([0, 1, -1, 2, 3, 4, -2, -3])
@@ -59,6 +58,14 @@ def test_only_nodes_that_join_leaves_with_bases_are_drawn():
     ]
 
 
+class MadeUpHistory(History):
+    def draw(self, leaves, *_):
+        return np.minimum(leaves[[0, 2, 1]] & 7, 4)
+
+    def read(self, start, stop):
+        return (leaves := self.alignment.read(start, stop)), self.draw(leaves)
+
+
 @pytest.fixture(scope="module")
 def history(tmp_path_factory):
     """Two regions, with made-up ancestors and rates."""
@@ -69,18 +76,15 @@ def history(tmp_path_factory):
     (folder / "a.maf").write_text("".join(simulate_maf(design)))
     (folder / "t.nwk").write_text(format_newick(tree))
     ingest(folder / "a.maf", tree=folder / "t.nwk", output=folder / "store")
-    history = History(open_alignment(Store(folder / "store")), Store(folder / "work"))
-    inner = np.minimum(history.alignment.read(0, 800)[[0, 2, 1]] & 7, 4)
-    history.work.put({RetentionWork.ANCESTORS: inner})
+    history = MadeUpHistory(open_alignment(Store(folder / "store")), 1.0, 0)
     chances = rng.uniform(0, 0.05, (7, 2, 101, 4))
     chances[..., 0], chances[:, :, 100] = chances[..., 1:].sum(axis=-1), 0
     return history, chances
 
 
 def counted(history, chances, catalogue):
-    parents = history.alignment.tree.parents
-    branches = Branches(parents, parents >= 0, chances, 0)
-    return catalogue.count(stretches.read_stretches(history, chances, slice(None)), branches)
+    stretches = local_rates.read_stretches(history, chances, slice(0, 800))
+    return next(catalogue.count(stretches, [Branches.below(6, history.alignment, chances)]))
 
 
 def assert_equal_to_twin(found, names, history, chances, width, motifs_of, chance_kept):
@@ -98,7 +102,7 @@ def assert_equal_to_twin(found, names, history, chances, width, motifs_of, chanc
 
 
 def test_kmer_totals_equal_the_twin(history, monkeypatch):
-    monkeypatch.setattr(stretches, "_LENGTH", 150)
+    monkeypatch.setattr(local_rates, "_LENGTH", 150)
 
     def chance_kept(_motif, _word, columns):
         return np.prod([1 - column[min(i, 1), 0] for i, column in enumerate(columns)])

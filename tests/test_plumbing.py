@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import clustersel
-from clustersel.engine.ahead import map_ahead
-from clustersel.store import spool
-from clustersel.store.arrays import Store
+from clustersel.alignment.spools import Spool
+from clustersel.engine.prefetch import map_ahead
+from clustersel.store.frames import write_frames
 
 KERNEL = """
 from clustersel.constant import VALUE
@@ -48,24 +48,24 @@ def test_a_kernel_is_compiled_once_and_again_when_what_it_imports_changes(tmp_pa
 @pytest.fixture(scope="module")
 def spooled(tmp_path_factory):
     matrix = np.random.default_rng(0).integers(256, size=(3, 100), dtype=np.uint8)
-    frames = [f for part in np.split(matrix, [1, 30, 31, 64], axis=1) for f in spool.compress(part)]
-    spool.write_spool(store := Store(tmp_path_factory.mktemp("spool")), frames)
-    return matrix, store
+    edges, path = [0, 1, 30, 31, 64, 100], tmp_path_factory.mktemp("spool") / "spool"
+    frames = {f"columns {n}": matrix[:, slice(*edges[n : n + 2])] for n in range(5)}
+    write_frames(path, frames | {"edges": np.array(edges)})
+    return matrix, path
 
 
 @given(st.integers(0, 99), st.integers(1, 100))
 def test_a_spool_gives_back_any_columns(spooled, start, width):
-    (matrix, store), stop = spooled, min(start + width, 100)
-    assert np.array_equal(spool.Spool(store).read(start, stop), matrix[:, start:stop])
+    (matrix, path), stop = spooled, min(start + width, 100)
+    assert np.array_equal(Spool(path).read(start, stop), matrix[:, start:stop])
 
 
-def test_a_flipped_bit_in_a_spool_is_noticed(spooled, tmp_path):
-    copy = shutil.copytree(spooled[1].path, tmp_path / "copy")
-    content = bytearray((copy / "spool").read_bytes())
-    content[-1] ^= 1
-    (copy / "spool").write_bytes(content)
-    with pytest.raises(clustersel.ClusterselError, match="spool cannot be read"):
-        spool.Spool(Store(copy)).read(0, 100)
+def test_a_flipped_bit_anywhere_in_a_file_of_frames_is_noticed(spooled, tmp_path):
+    content = spooled[1].read_bytes()
+    for at in range(len(content)):
+        (tmp_path / "copy").write_bytes(content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :])
+        with pytest.raises(clustersel.ClusterselError, match="copy is damaged"):
+            Spool(tmp_path / "copy").read(0, 100)
 
 
 @pytest.mark.parametrize("threads", [1, 3])

@@ -12,8 +12,8 @@ from twins.gkm import all_kmers, distance
 
 from clustersel import ClusterselError, InputError, ingest, run_retention
 from clustersel.formats.newick import read_tree
-from clustersel.retention import birth_death, paper
-from clustersel.retention.segments import count_segments
+from clustersel.retention.paper import birth_death, species_pairs
+from clustersel.retention.paper.segments import count_segments
 from clustersel.sequence.bases import INSERTION, encode
 
 CELLS = [(1, 0), (0, 1), (1, 1)]
@@ -96,7 +96,7 @@ def test_transitions_equal_scipys_expm(k, time, point):
 
 @pytest.mark.parametrize(("k", "gap_filter"), [(4, "pair"), (7, "all")])
 def test_a_simulated_scan_equals_the_twin(simulated, tmp_path, monkeypatch, k, gap_filter):
-    monkeypatch.setattr(paper, "_SPAN", 33_333)  # segments straddle the spans that are read
+    monkeypatch.setattr(species_pairs, "SPAN", 33_333)  # segments straddle the spans that are read
     maf, tree = simulated / "promoters.maf", simulated / "tree.nwk"
     results = run_retention(
         maf, tree=tree, output=tmp_path, method="paper", k=k, gap_filter=gap_filter

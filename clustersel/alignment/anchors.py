@@ -1,21 +1,19 @@
 """Finding and checking the reference's row in each block, which gives the block its place."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from clustersel.alignment.projection import choose_rows, count_letters
-from clustersel.alignment.readers import AlignmentFile, read_batches
+from clustersel.alignment.readers import GENE_MAF, PAIRWISE_MAF, AlignmentFile
 from clustersel.alignment.species import (
     UNUSED,
     Identities,
     Roster,
     identify_pairs,
     identify_rows,
-    opens_with_genes,
 )
-from clustersel.alignment.targets import Targets
 from clustersel.formats.blocks import Batch
 from clustersel.jit import Flags, Ints, Records
 from clustersel.sequence.intervals import MAX_POSITION
@@ -34,21 +32,20 @@ class Anchored:
     upstream: Ints  # whether each block is a gene's upstream window
     identities: Identities
     left_out: tuple[int, int]
+    size: int  # the bytes of the file that the batch took, with the blocks that are left out
 
 
 def anchor_blocks(
-    file: AlignmentFile, roster: Roster, targets: Targets | None = None
+    batches: Iterable[Batch], file: AlignmentFile, roster: Roster
 ) -> Iterator[Anchored]:
-    """Read a file in batches, and find the reference's row in each block."""
-    reference, gene_layout = roster.species.index(roster.reference), None
-    for batch in read_batches(file, roster, targets):
-        if gene_layout is None:
-            gene_layout = opens_with_genes(batch, roster.names)
+    """Find the reference's row in each block of a file's batches."""
+    reference = roster.species.index(roster.reference)
+    for batch in batches:
         text, blocks, rows = batch.text, batch.blocks, batch.rows
-        if file.format == "pairwise maf":
+        if file.format == PAIRWISE_MAF:
             identities = identify_pairs(batch, roster, str(file.query))
         else:
-            identities = identify_rows(batch, roster, gene_layout)
+            identities = identify_rows(batch, roster, file.format == GENE_MAF)
         species, chrom_starts, _, gene_named = identities
         anchors, copies = choose_rows(text, blocks, rows, species, reference, len(roster.species))
         upstream = (blocks["gene_end"] > 0) | gene_named[blocks["row"]]
@@ -69,16 +66,8 @@ def anchor_blocks(
             upstream[usable],
             identities,
             (int(np.sum(~usable)), len(copies)),
+            int(rows["text"][-1] + rows["columns"][-1] - blocks["offset"][0]),
         )
-
-
-def first_chromosome(file: AlignmentFile, roster: Roster) -> str:
-    """The reference's chromosome in the first block of a file that has one, or else ""."""
-    for blocks in anchor_blocks(file, roster):
-        ends = blocks.batch.rows["source_end"][blocks.anchors]
-        for name in blocks.batch.words(blocks.identities.chrom_starts[blocks.anchors], ends)[:1]:
-            return name
-    return ""
 
 
 def has_coordinates(rows: Records, chrom_starts: Ints) -> Flags:

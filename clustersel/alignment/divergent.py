@@ -15,10 +15,9 @@ def second_copies(store: Store, width: int) -> Ints:
     They lie in the regions of the minus strand. A window that reaches out of the shared part is
     only on that strand, so it is spared.
     """
-    chroms, minus = (
-        store.read(Alignment.REGION_CHROM).tolist(),
-        store.read(Alignment.REGION_STRAND) < 0,
-    )
+    if not (minus := store.read(Alignment.REGION_STRAND) < 0).any():
+        return np.empty((0, 2), np.int64)
+    chroms = store.read(Alignment.REGION_CHROM).tolist()
     starts = on_line(Chromosomes().numbers(chroms), store.read(Alignment.REGION_START))
     ends = starts + store.read(Alignment.REGION_LENGTH)
     placed = np.array(list(map(bool, chroms)), bool)

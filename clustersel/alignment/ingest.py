@@ -1,289 +1,261 @@
-"""The ingest pipeline: parse each file into pieces, lay out the regions, and stitch the store."""
+"""The stages that make an alignment store: parse the files, lay out the regions, and stitch."""
 
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Unpack
 
-import numpy as np
-
-from clustersel.alignment.anchors import LEFT_OUT, first_chromosome
-from clustersel.alignment.pieces import Source, parse_file
-from clustersel.alignment.readers import AlignmentFile, assign_queries, read_batches, recognise
+from clustersel.alignment import layout as laying
+from clustersel.alignment.chunks import choose_chunking
+from clustersel.alignment.file_parts import FilePart, divide_files
+from clustersel.alignment.layout import REGION_VARIABLES, REGIONS_IN_A_CHUNK, Layout
+from clustersel.alignment.parse_blocks import parse_part
+from clustersel.alignment.piece_index import TILE_PIECES, PieceIndex, write_index
+from clustersel.alignment.readers import Naming
 from clustersel.alignment.reference import make_roster
-from clustersel.alignment.regions import count_uncovered, lay_out
-from clustersel.alignment.species import Roster
-from clustersel.alignment.stitch import plan_shards, stitch_shard
-from clustersel.alignment.stored import shard_width
-from clustersel.alignment.targets import save_loci
-from clustersel.engine.execution import Execution
-from clustersel.engine.opening import open_run
-from clustersel.engine.run import Run
-from clustersel.errors import InputError, examples, quote, require_range
-from clustersel.formats.aliases import SAME_NAMES, Renaming, renaming
+from clustersel.alignment.settings import ALIGNMENT_OPTIONS, AlignmentSettings
+from clustersel.alignment.size import AlignmentSize, estimate_size
+from clustersel.alignment.species import Roster, choose_species
+from clustersel.alignment.spools import MOST_PIECES
+from clustersel.alignment.stitch import stitch_shard
+from clustersel.alignment.targets import save_targets
+from clustersel.engine.plan import Job, Needs, Plan, Stage, Task, step
+from clustersel.engine.receipts import SCRATCH, WORK
+from clustersel.engine.record import provenance
+from clustersel.engine.request import Request
 from clustersel.formats.bed import read_bed
-from clustersel.formats.files import PathLike, as_paths
 from clustersel.formats.genes import read_promoters
 from clustersel.formats.newick import format_newick, read_tree
-from clustersel.jit import Ints
-from clustersel.sequence.intervals import MAX_POSITION
 from clustersel.sequence.loci import Loci
-from clustersel.sequence.same_assembly import require_within_chromosomes
+from clustersel.sequence.tree import Tree
 from clustersel.store.arrays import Store, Written
-from clustersel.store.datasets import as_dataset
-from clustersel.store.layouts import SPECIES, Alignment, Pieces, variables
+from clustersel.store.layouts import SPECIES, Alignment, variables
 
 log = logging.getLogger("clustersel")
 
-MAX_POSITIONS = 50_000_000_000
+STORED = "seal"  # the stage after which the store is whole
 
 _VARIABLES = [SPECIES, *variables(Alignment)]
-
-
-@as_dataset
-def ingest(
-    alignment: PathLike | Sequence[PathLike],
-    *,
-    tree: PathLike,
-    output: PathLike,
-    species: Sequence[str] | None = None,
-    reference: str | None = None,
-    genes: PathLike | None = None,
-    upstream: int | None = None,
-    regions: PathLike | None = None,
-    chrom_aliases: PathLike | None = None,
-    **execution: Unpack[Execution],
-) -> Store:
-    """Turn alignment files into an alignment store, which `run_retention` takes in their place.
-
-    Args:
-        alignment: One file or several, plain or compressed: MAF, axt, or a FASTA for each gene.
-        tree: A Newick file with branch lengths. It is pruned to the species in use.
-        output: The folder of the store. An interrupted ingest there is resumed.
-        species: The species to keep. The default is every species in the files.
-        reference: The species whose positions the store follows. The default is the first row's.
-        genes: GTF, GFF, genePred or BED. Only the promoters of its transcripts are kept.
-        upstream: The length of those promoters. The default is 5,000.
-        regions: A BED file of the regions to keep, in place of `genes`. Without either, all is.
-        chrom_aliases: UCSC's chromAlias file or NCBI's assembly report, where `genes` or `regions`
-            names the chromosomes otherwise than the alignment does.
-    """
-    request = Request.of(
-        alignment, tree, species, reference, genes, upstream, regions, chrom_aliases
-    )
-    with open_run(
-        output,
-        "ingest",
-        parameters=request.parameters,
-        inputs=request.inputs,
-        products=["zarr.json", *(variable.name for variable in _VARIABLES)],
-        execution=execution,
-    ) as run:
-        build_store(run, Store(run.folder), request.plan)
-    return Store(run.folder)
+_PARSING = 4e7  # bytes that a task holds for its batches
+_PER_PIECE = 400  # bytes, while pieces are sorted
 
 
 @dataclass(frozen=True)
-class Plan:
-    """What to ingest."""
+class WantedLoci:
+    """The loci to which a store is confined."""
 
-    files: Sequence[AlignmentFile]
-    roster: Roster
-    loci: Loci | None = None  # the default is all that the files align
-    loci_path: PathLike = ""  # the file that they come from
-    rename: Renaming = SAME_NAMES  # gives the files' chromosomes the names that the loci use
+    read: Callable[[], Loci]  # is called by a task
+    source: Path  # their file, for messages
+    aliases: Path | None
+    uses: Sequence[str]
+    after: Sequence[str] = ()
+    guess_positions: Callable[[], int] | None = None  # if they cannot be read before the run
 
 
 @dataclass(frozen=True)
-class Request:
-    """The arguments that `ingest` and `run_retention` share."""
+class Ingest:
+    """One store, and what it is made from. No file is read until a stage or a forecast needs it."""
 
-    files: list[Path]
-    tree: Path | None
-    species: list[str] | None
-    reference: str | None
-    genes: Path | None
-    upstream: int
-    regions: Path | None
-    chrom_aliases: Path | None
+    request: Request
+    store: Store
+    files: Sequence[Path]
+    make_naming: Callable[[], Naming]
+    uses: Sequence[str]  # the options behind the naming
+    wanted: WantedLoci | None = None
 
-    @classmethod
-    def of(
-        cls,
-        alignment: PathLike | Sequence[PathLike],
-        tree: PathLike | None,
-        species: Sequence[str] | None,
-        reference: str | None,
-        genes: PathLike | None,
-        upstream: int | None,
-        regions: PathLike | None,
-        chrom_aliases: PathLike | None,
-    ) -> "Request":
-        if not (files := as_paths(alignment)):
-            raise InputError("Give at least one alignment file.")
-        if tree is None and not any(path.is_dir() for path in files):
-            raise InputError(f"{files[0]} needs the tree of its species. Give --tree.")
-        if genes and regions:
-            raise InputError("Give --genes or --regions, but not both.")
-        if upstream is not None and not genes:
-            raise InputError("--upstream is the length of the promoters of --genes. Give that too.")
-        require_range("--upstream", upstream := 5000 if upstream is None else upstream, 1, 10**6)
-        if chrom_aliases and not (genes or regions):
-            raise InputError("--chrom-aliases renames those of --genes or --regions. Give one too.")
-        tree, genes, regions, aliases = (
-            Path(x) if x else None for x in (tree, genes, regions, chrom_aliases)
-        )
-        return cls(
-            files,
-            tree,
-            sorted(species) if species else None,
-            reference,
-            genes,
-            upstream,
-            regions,
-            aliases,
-        )
+    def stages(self) -> list[Stage]:
+        loci = ["loci"] * bool(self.wanted)
+        laid_out = [*loci, "index", "layout"]
+        return [
+            *self._loci_stage(),
+            Stage("parse", self._parse, loci, self.uses, self._parse_needs, divides="alignment"),
+            Stage("index", self._index, [*loci, "parse"], light=True),
+            Stage("layout", self._lay_out, [*loci, "parse", "index"], needs=self._layout_needs),
+            Stage("declare", self._declare, laid_out, light=True),
+            Stage("regions", self._regions, [*laid_out, "declare"], needs=self._region_needs),
+            Stage(
+                "stitch",
+                self._stitch,
+                ["parse", "index", "layout", "declare"],
+                needs=self._stitch_needs,
+            ),
+            step(
+                STORED, partial(_seal, self.request.output, self.store), after=["regions", "stitch"]
+            ),
+        ]
 
-    @property
-    def parameters(self) -> dict[str, Any]:
-        upstream = self.upstream if self.genes else None
-        return {"species": self.species, "reference": self.reference, "upstream": upstream}
+    @cached_property
+    def size(self) -> AlignmentSize:
+        """An estimate, for a forecast."""
+        wanted = self.wanted
+        if wanted and wanted.guess_positions:
+            return estimate_size(self._parts, self._naming, None, wanted.guess_positions())
+        return estimate_size(self._parts, self._naming, wanted.read() if wanted else None)
+
+    @cached_property
+    def _naming(self) -> Naming:
+        return self.make_naming()
+
+    @cached_property
+    def _parts(self) -> list[FilePart]:
+        return list(divide_files(self.files, self._naming))
+
+    def _scratch(self, stage: str) -> Path:
+        return self.request.output / SCRATCH / stage
 
     @property
-    def inputs(self) -> dict[str, Path | list[Path] | None]:
-        return {
-            "alignment": self.files,
-            "tree": self.tree,
-            "genes": self.genes,
-            "regions": self.regions,
-            "chrom_aliases": self.chrom_aliases,
-        }
+    def _targets(self) -> Path | None:
+        return self._scratch("loci") / "targets" if self.wanted else None
 
-    def plan(self) -> Plan:
-        tree = read_tree(self.tree or "")
-        files = recognise(self.files, tree.species)
-        roster = make_roster(files, tree, self.tree or "", self.species, self.reference)
-        others = [name for name in roster.species if name != roster.reference]
-        files = assign_queries(files, roster.reference, others, {})
-        if not (self.genes or self.regions):
-            return Plan(files, roster)
-        loci = (
-            read_promoters(self.genes, self.upstream)
-            if self.genes
-            else read_bed(self.regions or "").loci
-        )
-        if self.chrom_aliases:
-            loci = renaming(self.chrom_aliases, [first_chromosome(files[0], roster)]).of_loci(loci)
-        if np.sum(loci.ends - loci.starts) > MAX_POSITIONS:
-            raise InputError(
-                f"{self.genes or self.regions} spans over {MAX_POSITIONS:,} bases, the limit."
+    @property
+    def _index_path(self) -> Path:
+        return self._scratch("index") / "pieces"
+
+    def _loci_stage(self) -> list[Stage]:
+        if not (self.wanted and self._targets):
+            return []
+        wanted = self.wanted
+        save = partial(_save_loci, self._targets, wanted.read, wanted.source, wanted.aliases)
+        return [step("loci", save, after=wanted.after, uses=wanted.uses)]
+
+    def _parse(self) -> list[Task]:
+        naming, threads = self._naming, self.request.threads // len(self._parts)
+        parse = partial(parse_part, self._scratch("parse"), naming, self._targets, threads)
+        shared = naming.roster.reference, naming.in_order
+        return [
+            Task(
+                partial(parse, part),
+                part.label,
+                [*part.files.values()],
+                [*shared, part.span, [path.name for path in part.files.values()]],
             )
-        if (empty := loci.ends == loci.starts).any():
-            log.warning("Left out, since they have no bases: %s", examples(loci.names[empty]))
-        return Plan(files, roster, loci[~empty], self.genes or self.regions or "")
+            for part in self._parts
+        ]
 
+    def _index(self) -> list[Job]:
+        labels, spools = [part.label for part in self._parts], self._scratch("parse")
+        given = labels, self.files, self._naming.roster, self._targets
+        return [partial(write_index, self._index_path, spools, *given)]
 
-def build_store(run: Run, store: Store, make_plan: Callable[[], Plan]) -> None:
-    """The stages of ingest, within any run. A store that is whole needs no plan."""
-    if run.is_done("layout", "stitch", "seal"):
-        run.clear_scratch("ingest")
-        return
-    plan, scratch = make_plan(), Store(run.scratch / "ingest")
-    roster, loci = plan.roster, plan.loci
-    sources = [Source(file, i, Store(scratch.path / str(i))) for i, file in enumerate(plan.files)]
-    if loci is not None:
-        run.step("loci", lambda: save_loci(scratch, loci))
-    wanted, threads = None if loci is None else scratch, run.threads // len(sources)
-    run.stage("parse", partial(parse_file, roster, wanted, plan.rename, threads), sources)
+    def _lay_out(self) -> list[Job]:
+        folder, index = self._scratch("layout"), self._index_path
+        tiles = range(len(PieceIndex(index).facts["tiles"]) - 1)
+        return [
+            partial(laying.lay_out_tile, folder / str(n), index, self._targets, n) for n in tiles
+        ]
 
-    rows = _species_in_use(sources, roster)
-    if loci is not None and not any(source.store.shape(Pieces.TABLE)[0] for source in sources):
-        raise InputError(
-            f"{sources[0].file.path} covers none of the regions, which are on "
-            f"{examples(dict.fromkeys(loci.chroms))}. Check the assembly, the chromosomes' names "
-            "(--chrom-aliases takes other names) and the reference species."
+    def _declare(self) -> list[Job]:
+        given = self.store, self._naming.roster, self._index_path, self._targets
+        return [partial(_declare, self.request.output, *given)]
+
+    def _regions(self) -> list[Job]:
+        layout = _read_layout(self.request.output)
+        given = self.store, layout, self._index_path
+        firsts = range(0, layout.first_regions[-1], REGIONS_IN_A_CHUNK)
+        return [
+            partial(laying.write_loci, *given, self._targets),
+            *(partial(laying.write_regions, *given, first) for first in firsts),
+        ]
+
+    def _stitch(self) -> list[Job]:
+        folder = self.request.output
+        layout, facts = _read_layout(folder), _notes(folder).notes()
+        positions, reference = (
+            layout.first_positions[-1],
+            facts["species"].index(facts["reference"]),
         )
-    if loci is not None:
-        require_within_chromosomes(
-            loci, _chromosome_sizes(sources), plan.loci_path, plan.files[0].path
-        )
-    names = [roster.species[row] for row in rows]
-    anchor = roster.species.index(roster.reference)
-    width = shard_width(len(rows))
+        width = choose_chunking(len(facts["species"]), positions).shard_width
+        stitch = partial(stitch_shard, self.store, layout, self._index_path, reference, folder)
+        starts = range(0, positions, width)
+        return [partial(stitch, slice(start, min(start + width, positions))) for start in starts]
 
-    def write_layout() -> Written:
-        written = lay_out(sources, anchor, loci, scratch, store) + store.put({SPECIES: names})
-        positions = int(store.read(Alignment.REGION_LENGTH).sum())
-        chunk = min(width, positions)
-        shape = len(rows), positions
-        return written + store.declare(Alignment.BASES, shape, (1, chunk), (len(rows), chunk))
+    def _parse_needs(self) -> Needs:
+        count, size = len(self._parts), self.size
+        memory = _PARSING + _PER_PIECE * min(size.pieces / count, MOST_PIECES)
+        return Needs(count, memory, scratch=size.spool_bytes + 16 * size.pieces)
 
-    run.step("layout", write_layout)
-    stitch = partial(stitch_shard, sources, rows, names.index(roster.reference), scratch, store)
-    run.stage("stitch", stitch, plan_shards(scratch, store, width))
+    def _layout_needs(self) -> Needs:
+        size = self.size
+        memory = _PER_PIECE * min(size.pieces, TILE_PIECES)
+        return Needs(1 + size.pieces // TILE_PIECES, memory, scratch=4 * size.regions)
 
-    attributes = {
-        "kind": "alignment",
-        "reference": roster.reference,
-        "tree": format_newick(roster.tree.prune(names)),
-        "left_out": _report_left_out(sources, count_uncovered(scratch, store)),
-    }
-    run.step("seal", lambda: store.seal(_VARIABLES, attributes | run.provenance()))
-    run.clear_scratch("ingest")
+    def _region_needs(self) -> Needs:
+        count = self.size.regions
+        memory = _PER_PIECE * min(count, REGIONS_IN_A_CHUNK)
+        return Needs(2 + count // REGIONS_IN_A_CHUNK, memory, disk=4 * count)
+
+    def _stitch_needs(self) -> Needs:
+        size = self.size
+        pieces = size.pieces / size.shards * (_PER_PIECE + 5 * size.species)
+        return Needs(size.shards, 2 * size.shard_cells + pieces, disk=size.store_bytes)
 
 
-def _species_in_use(sources: Sequence[Source], roster: Roster) -> Ints:
-    """The indices of the roster's species that the files hold."""
-    seen = np.array([source.store.read(Pieces.ROWS) for source in sources])
-    lacking = np.flatnonzero(seen[:, roster.species.index(roster.reference)] == 0).tolist()
-    lacking = [i for i in lacking if not sources[i].file.is_pairwise]
-    if len(lacking) == len(sources):
-        problem = f"has no bases of the reference, {quote(roster.reference)}"
-        raise _absent(sources[0].file, roster, problem)
-    if lacking:
-        message = "%d files have no bases of the reference, and are left out: %s."
-        log.warning(message, len(lacking), examples(sources[i].file.path.name for i in lacking))
-    rows = np.flatnonzero(seen.sum(axis=0))
-    if absent := sorted(set(roster.required) - {roster.species[row] for row in rows}):
-        raise _absent(
-            sources[-1].file, roster, f"aligns nothing of {examples(absent)} to the reference"
-        )
-    if len(rows) < 2:
-        raise InputError(
-            f"{sources[0].file.path} has no species in use but {quote(roster.reference)}. "
-            "Give an alignment of two species or more."
-        )
-    return rows
+def ingest_files(settings: AlignmentSettings, store: Store, tree: Tree) -> Ingest:
+    """The ingest that `clustersel ingest` and `clustersel retention` ask for."""
+    source, wanted = settings.genes or settings.regions, None
+    chosen = settings.tree or "", settings.species, settings.reference
+    choose_species(tree, *chosen)
+    if source:
+        read = partial(_read_loci, source, settings.upstream)
+        uses = "genes", "upstream", "regions", "chrom_aliases"
+        wanted = WantedLoci(read, source, settings.chrom_aliases, uses)
+
+    def make_naming() -> Naming:
+        return Naming.of(settings.alignment, make_roster(settings.alignment, tree, *chosen), {})
+
+    return Ingest(settings, store, settings.alignment, make_naming, ALIGNMENT_OPTIONS[1:], wanted)
 
 
-def _chromosome_sizes(sources: Sequence[Source]) -> dict[str, int]:
-    sizes: dict[str, int] = {}
-    for source in sources:
-        names, own = map(source.store.read, (Pieces.CHROM, Pieces.CHROM_SIZE))
-        stated = {
-            x: n for x, n in zip(names.tolist(), own.tolist(), strict=True) if n < MAX_POSITION
-        }
-        sizes |= stated
-    return sizes
+def plan_ingest(settings: AlignmentSettings) -> Plan:
+    ingest = ingest_files(settings, Store(settings.output), read_tree(settings.tree or ""))
+    products = ["zarr.json", *(variable.name for variable in _VARIABLES)]
+    return Plan(settings, ingest.stages(), products, settings.output)
 
 
-def _absent(file: AlignmentFile, roster: Roster, problem: str) -> InputError:
-    if file.is_pairwise:
-        return InputError(f"{file.path} {problem}. Check that it covers the sites.")
-    batch = next(read_batches(file, roster))
-    names = dict.fromkeys(name.split(".")[0] for name in batch.sources(np.arange(len(batch.rows))))
-    return InputError(
-        f"{file.path} {problem}. Its first rows are of {examples(names)}. Mend the species' names."
-    )
+def _read_loci(path: Path, upstream: int | None) -> Loci:
+    return read_promoters(path, upstream) if upstream else read_bed(path).loci
 
 
-def _report_left_out(sources: Sequence[Source], uncovered: int) -> dict[str, int]:
-    counts = np.sum([source.store.read(Pieces.LEFT_OUT) for source in sources], axis=0)
-    left_out = dict(zip(LEFT_OUT, counts.tolist(), strict=True))
-    left_out["loci that no block covers"] = uncovered
+def _save_loci(path: Path, read: Callable[[], Loci], source: Path, aliases: Path | None) -> Written:
+    return save_targets(path, read(), source, aliases)
+
+
+def _notes(folder: Path) -> Store:
+    return Store(folder / WORK / "declare")
+
+
+def _read_layout(folder: Path) -> Layout:
+    facts = _notes(folder).notes()
+    return Layout(folder / SCRATCH / "layout", facts["first_positions"], facts["first_regions"])
+
+
+def _declare(
+    folder: Path, store: Store, roster: Roster, index_path: Path, targets: Path | None
+) -> Written:
+    """Now that the store's size is known, declare its arrays, and note what its seal will say."""
+    index = PieceIndex(index_path)
+    layout = Layout.of_tiles(folder / SCRATCH / "layout", len(index.facts["tiles"]) - 1)
+    names = [roster.species[row] for row in index.facts["rows"]]
+    left_out = index.facts["left_out"]
+    left_out["loci that no block covers"] = laying.count_uncovered(layout, targets)
     for reason, count in left_out.items():
         if count:
             log.warning("Left out of the alignment: %s %s.", f"{count:,}", reason)
-    return left_out
+
+    shape, n_regions = (len(names), layout.first_positions[-1]), layout.first_regions[-1]
+    chunking = choose_chunking(*shape)
+    shard = -(-len(names) // chunking.chunk[0]) * chunking.chunk[0], chunking.shard_width
+    written = store.declare(Alignment.BASES, shape, chunking.chunk, shard, chunking.joins_species)
+    for variable in REGION_VARIABLES:
+        written += store.declare(variable, (n_regions,), (min(n_regions, REGIONS_IN_A_CHUNK),))
+    facts = {"species": names, "reference": roster.reference, "left_out": left_out}
+    facts |= {"tree": format_newick(roster.tree.prune(names))}
+    facts |= {"first_positions": layout.first_positions, "first_regions": layout.first_regions}
+    return written + store.put({SPECIES: names}) + _notes(folder).note("layout", facts)
+
+
+def _seal(folder: Path, store: Store) -> Written:
+    facts = _notes(folder).notes()
+    attributes = {"kind": "alignment"} | {x: facts[x] for x in ("reference", "tree", "left_out")}
+    return store.seal(_VARIABLES, attributes | provenance(folder, STORED))

@@ -1,165 +1,129 @@
-"""The task that streams one alignment file into scratch, as pieces projected on the reference."""
+"""Cutting the blocks of a batch into pieces, and projecting those on the reference.
 
-from collections.abc import Iterator
+A piece is a block, or the part of one that lies in a wanted locus. Projected, it has a column for
+each of the reference's bases.
+"""
+
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 
-from clustersel.alignment.anchors import LEFT_OUT, Anchored, anchor_blocks, has_coordinates
+from clustersel.alignment.anchors import Anchored, has_coordinates
 from clustersel.alignment.projection import project
-from clustersel.alignment.readers import AlignmentFile
-from clustersel.alignment.species import UNUSED, Roster
-from clustersel.alignment.targets import Targets, load_loci
-from clustersel.engine.ahead import map_ahead
+from clustersel.alignment.targets import Targets, on_strand
 from clustersel.errors import quote
-from clustersel.formats.aliases import Renaming
 from clustersel.jit import Bytes, Ints, Records, record_type
 from clustersel.sequence.bases import INVALID, UNALIGNED, encode
-from clustersel.sequence.intervals import MAX_POSITION
-from clustersel.sequence.loci import Chromosomes
+from clustersel.sequence.intervals import merge
 from clustersel.sequence.sequences import offsets_of
-from clustersel.store.arrays import Store, Written
-from clustersel.store.layouts import Pieces
-from clustersel.store.spool import compress, write_spool
 
-PIECE = record_type("chrom start length minus strand named score column line")
-"""`start` is on the plus strand. `minus` is the strand that the piece is read on, and `strand` the
-one that the store wants. `column` is its left edge's, in the file's spool."""
+PIECE = record_type("point length flip score spool column file line")
+"""`point` is where the piece starts on the line of `targets`, or UNPLACED. `flip` is set if the
+store wants its other strand. `column` is its left edge's in its `spool`. Where pieces overlap, the
+highest `score` wins, and then the first in the files."""
 
-UNPLACED = -1  # the chromosome of a piece whose file gives no coordinates
+UNPLACED = -1  # the point of a piece whose file gives no coordinates
+EDGES = 2  # columns that a projected piece has besides its bases
 BATCH_CELLS = 1 << 23
 
 
 @dataclass(frozen=True)
-class Source:
-    """One input file, and where its pieces go."""
+class Cut:
+    """The pieces of one batch, in the order of the file."""
 
-    file: AlignmentFile
-    number: int
-    store: Store
-
-
-def as_matrix(records: Records) -> Ints:
-    return records.view(np.int64).reshape(len(records), records.itemsize // 8)
-
-
-def as_records(matrix: Ints, dtype: np.dtype[np.void]) -> Records:
-    return np.ascontiguousarray(matrix).view(dtype).reshape(len(matrix))
+    blocks: Anchored
+    chroms: list[str]  # by the numbers that the pieces' points use
+    sizes: list[int]  # of those chromosomes, as the rows state them
+    pieces: Records  # whose columns count from the batch's first
+    ranges: Ints  # rows of a block, and the first and the stop base of its reference
+    genes: list[str]  # of each piece, or "" if it is not a gene's upstream window; or none at all
 
 
-def parse_file(
-    roster: Roster, wanted: Store | None, rename: Renaming, threads: int, source: Source
-) -> Written:
-    """With `wanted` loci, only what lies in them is kept."""
-    targets = Targets.of(load_loci(wanted), rename) if wanted else None
-    chroms = targets.chroms if targets else Chromosomes()
-    sizes: dict[str, int] = {}
-    n_species = len(roster.species)
-    tables = [np.empty(0, PIECE)]
-    genes: list[str] = []
-    rows_seen, left_out = np.zeros(n_species, np.int64), np.zeros(len(LEFT_OUT), np.int64)
+def cut_blocks(blocks: Anchored, file_number: int, targets: Targets | None) -> Cut:
+    """With `targets`, only what lies in them is kept, on their strands."""
+    rows = blocks.batch.rows[blocks.anchors]
+    names, sizes, chroms = _chromosomes(blocks, file_number, targets)
+    placed = np.array(list(map(bool, names)), bool)[chroms]
+    minus, lengths = (rows["minus"] > 0) & placed, rows["length"]
+    starts = np.where(minus, rows["source_size"] - rows["start"] - lengths, rows["start"])
+    if targets:
+        for row in blocks.anchors[~placed][:1]:
+            raise blocks.batch.refuse(
+                row,
+                "the reference has no chromosome here, so the block cannot be placed. Give an "
+                'alignment whose rows are named like "hg38.chr1".',
+            )
+        numbers = targets.chroms.numbers(names)[chroms]
+        which, strands, first, stop = targets.clip(numbers, starts, lengths, minus)
+    else:  # a genomic block is turned to plus, and an upstream window stays on its gene's strand
+        which, first, stop = np.arange(len(rows)), 0 * lengths, lengths
+        strands = (minus & (blocks.upstream > 0)).astype(np.int64)
 
-    def cut() -> Iterator[tuple[Anchored, Ints]]:
-        for blocks in anchor_blocks(source.file, roster, targets):
-            species = blocks.identities.species
-            rows_seen[:] += np.bincount(species - UNUSED, minlength=n_species + 1)[1:]
-            left_out[:] += blocks.left_out
-            names = _chromosome_names(blocks, source.number, targets)
-            sizes.update(zip(names, blocks.batch.rows["source_size"][blocks.anchors], strict=True))
-            pieces, cuts = _describe(blocks, names, chroms)
-            if targets:
-                pieces, cuts = _clip(blocks, pieces, targets)
-            if len(pieces):
-                tables.append(pieces)
-                genes.extend(_gene_names(blocks, cuts[pieces["named"] > 0, 0]))
-                parts = offsets_of(pieces["length"] + 2)[:-1] * n_species // BATCH_CELLS
-                for part in np.split(cuts, np.flatnonzero(np.diff(parts)) + 1):
-                    yield blocks, part
+    pieces = np.zeros(len(which), PIECE)
+    starts = starts[which] + np.where(minus[which], lengths[which] - stop, first)
+    points = on_strand(chroms[which], strands, starts, stop - first)
+    pieces["point"], pieces["length"] = np.where(placed[which], points, UNPLACED), stop - first
+    pieces["flip"], pieces["score"] = minus[which] != strands, blocks.scores[which]
+    pieces["file"], pieces["line"] = file_number, rows["line"][which]
 
-    frames = map_ahead(lambda part: compress(_project(*part, n_species)), cut(), threads)
-    written = write_spool(source.store, chain.from_iterable(frames))
-    table = np.concatenate(tables)
-    table["column"] = offsets_of(table["length"] + 2)[:-1]
-    chrom_sizes = np.full(len(chroms.names), MAX_POSITION)
-    chrom_sizes[chroms.numbers(list(sizes))] = list(sizes.values())
-    return written + source.store.put(
-        {
-            Pieces.TABLE: as_matrix(table),
-            Pieces.CHROM: chroms.names,
-            Pieces.CHROM_SIZE: chrom_sizes,
-            Pieces.GENE: genes,
-            Pieces.ROWS: rows_seen,
-            Pieces.LEFT_OUT: left_out,
-        }
-    )
+    # Columns follow the line, so that stitching reads few frames of a file that is not sorted.
+    # Pieces that overlap keep the order of the file, which settles their ties.
+    places = np.where(placed[which], points, UNPLACED - pieces["length"])
+    order = np.argsort(merge(places, places + pieces["length"], abutting=False)[2], kind="stable")
+    pieces["column"][order] = offsets_of(pieces["length"][order] + EDGES)[:-1]
+    genes = [] if targets or not blocks.upstream.any() else _gene_names(blocks)
+    return Cut(blocks, names, sizes, pieces, np.column_stack([which, first, stop]), genes)
 
 
-def _chromosome_names(blocks: Anchored, file_number: int, targets: Targets | None) -> list[str]:
-    """The reference's chromosome in each block, or "" where the block has no coordinates.
+def project_pieces(cut: Cut, n_species: int) -> list[Bytes]:
+    """The pieces side by side, as matrices by species and column that fit the processor's cache."""
+    order = np.argsort(cut.pieces["column"])
+    parts = cut.pieces["column"][order] * n_species // BATCH_CELLS
+    ranges = np.split(cut.ranges[order], np.flatnonzero(np.diff(parts)) + 1)
+    return [_project(cut.blocks, some, n_species) for some in ranges if len(some)]
 
-    A row that names only its species, but is a part of its source, lies on a sequence that is told
-    by its file and its size. Wanted loci know that sequence by the name of the species.
+
+def _chromosomes(
+    blocks: Anchored, file_number: int, targets: Targets | None
+) -> tuple[list[str], list[int], Ints]:
+    """The names and sizes of the reference's chromosomes in a batch, and each block's among them.
+
+    Blocks without coordinates have the name "". A row that names only its species, but is a part
+    of its source, lies on a sequence that is told by its file and its size. Targets know that
+    sequence by the name of the species.
     """
-    rows = blocks.batch.rows[blocks.anchors]
-    chrom_starts = blocks.identities.chrom_starts[blocks.anchors]
-    names = blocks.batch.words(chrom_starts, rows["source_end"])
-    for i in np.flatnonzero(
-        has_coordinates(rows, chrom_starts) & (chrom_starts == rows["source_end"])
-    ):
-        (species,) = blocks.batch.sources(blocks.anchors[i : i + 1])
-        if targets:
-            names[i] = species if species in targets.chroms else ""
-        else:
-            names[i] = f"{species}.file{file_number + 1}.{rows['source_size'][i]}"
-    return list(map(targets.rename, names)) if targets else names
-
-
-def _describe(blocks: Anchored, names: list[str], chroms: Chromosomes) -> tuple[Records, Ints]:
-    """The pieces of these blocks, and the cuts that make them. New names are added to `chroms`."""
-    rows = blocks.batch.rows[blocks.anchors]
-    pieces = np.zeros(len(rows), PIECE)
-    pieces["chrom"] = np.where(np.array(names, object) != "", chroms.numbers(names), UNPLACED)
-    pieces["minus"] = rows["minus"] * (pieces["chrom"] != UNPLACED)
-    flipped = rows["source_size"] - rows["start"] - rows["length"]
-    pieces["start"] = np.where(pieces["minus"], flipped, rows["start"])
-    pieces["length"], pieces["line"] = rows["length"], rows["line"]
-    pieces["named"], pieces["score"] = blocks.upstream, blocks.scores
-    pieces["strand"] = pieces["minus"] * blocks.upstream  # a genomic block is turned to plus
-    return pieces, np.column_stack([np.arange(len(rows)), 0 * rows["length"], rows["length"]])
-
-
-def _clip(blocks: Anchored, whole: Records, targets: Targets) -> tuple[Records, Ints]:
-    for row in blocks.anchors[whole["chrom"] == UNPLACED][:1]:
-        raise blocks.batch.refuse(
-            row,
-            "the reference has no chromosome here, so the block cannot be placed. Give an "
-            'alignment whose rows are named like "hg38.chr1".',
-        )
-    which, strands, first, stop = targets.clip(
-        whole["chrom"], whole["start"], whole["length"], whole["minus"]
-    )
-    pieces = whole[which]
-    pieces["start"] += np.where(pieces["minus"], pieces["length"] - stop, first)
-    pieces["length"], pieces["strand"], pieces["named"] = stop - first, strands, 0
-    return pieces, np.column_stack([which, first, stop])
-
-
-def _gene_names(blocks: Anchored, which: Ints) -> list[str]:
-    chosen, rows = blocks.batch.blocks[which], blocks.batch.rows[blocks.anchors[which]]
-    named = chosen["gene_end"] > 0
-    return blocks.batch.words(
-        np.where(named, chosen["gene"], rows["source"]),
-        np.where(named, chosen["gene_end"], rows["source_end"]),
-    )
-
-
-def _project(blocks: Anchored, cuts: Ints, n_species: int) -> Bytes:
     batch, anchors = blocks.batch, blocks.anchors
-    out = np.full((n_species, np.sum(cuts[:, 2] - cuts[:, 1] + 2)), UNALIGNED, np.uint8)
-    index = np.empty((2, batch.rows["columns"][anchors[cuts[:, 0]]].max()), np.uint32)
+    rows, chrom_starts = batch.rows[anchors], blocks.identities.chrom_starts[anchors]
+    placed = has_coordinates(rows, chrom_starts)
+    sources = np.where(placed, blocks.identities.hashes[anchors] ^ rows["source_size"], 0)
+    _, firsts, source_of = np.unique(sources, return_index=True, return_inverse=True)
+    order = np.argsort(firsts)
+    firsts, sizes = firsts[order], rows["source_size"][firsts[order]].tolist()
+    names = batch.words(chrom_starts[firsts], rows["source_end"][firsts])
+    for i, block in enumerate(firsts.tolist()):
+        if placed[block] and not names[i]:
+            (species,) = batch.sources(anchors[block : block + 1])
+            own_sequence = f"{species}.file{file_number + 1}.{sizes[i]}"
+            names[i] = species * (species in targets.chroms) if targets else own_sequence
+    names = list(map(targets.rename, names)) if targets else names
+    return names, sizes, np.argsort(order)[source_of]
+
+
+def _gene_names(blocks: Anchored) -> list[str]:
+    """From a block's "r" line, or else from the name of its first row."""
+    own, rows = blocks.batch.blocks, blocks.batch.rows[blocks.anchors]
+    named = own["gene_end"] > 0
+    starts = np.where(named, own["gene"], rows["source"])
+    ends = np.where(named, own["gene_end"], rows["source_end"])
+    return blocks.batch.words(starts, np.where(blocks.upstream, ends, starts))
+
+
+def _project(blocks: Anchored, ranges: Ints, n_species: int) -> Bytes:
+    batch, anchors = blocks.batch, blocks.anchors
+    out = np.full((n_species, np.sum(ranges[:, 2] - ranges[:, 1] + EDGES)), UNALIGNED, np.uint8)
+    index = np.empty((2, batch.rows["columns"][anchors[ranges[:, 0]]].max()), np.uint32)
     bad = project(
-        batch.text, batch.blocks, batch.rows, blocks.identities, anchors, cuts, index, out
+        batch.text, batch.blocks, batch.rows, blocks.identities, anchors, ranges, index, out
     )
     if bad >= 0:
         start = batch.rows["text"][bad : bad + 1]

@@ -1,23 +1,24 @@
 """Which species of the tree are used, and which of them is the reference."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
-from clustersel.alignment.readers import AlignmentFile
+from clustersel.alignment.readers import FASTA, GENE_MAF, AlignmentFile
 from clustersel.alignment.species import (
     Roster,
     choose_species,
     is_ancestor,
     match_species,
     not_in_tree,
-    opens_with_genes,
 )
 from clustersel.errors import InputError, examples
 from clustersel.formats.aligned_fasta import read_aligned_fasta
 from clustersel.formats.blocks import Batch, batch_blocks
 from clustersel.formats.files import PathLike
-from clustersel.formats.maf import read_maf
+from clustersel.formats.maf import NoRowsError, read_maf
 from clustersel.sequence.tree import Tree
 
 _FIRST_LOOK = 1 << 23  # bytes
@@ -25,7 +26,7 @@ _FILES_COMPARED = 20
 
 
 def make_roster(
-    files: Sequence[AlignmentFile],
+    files: Sequence[Path],
     tree: Tree,
     tree_path: PathLike,
     species: Sequence[str] | None,
@@ -42,20 +43,20 @@ def make_roster(
 
 
 def _find_reference(
-    files: Sequence[AlignmentFile], tree: Tree, tree_path: PathLike, chosen: list[str]
+    files: Sequence[Path], tree: Tree, tree_path: PathLike, chosen: list[str]
 ) -> str:
     leaves, leaders = tree.species, dict[str, None]()
-    for number, file in enumerate(files[:_FILES_COMPARED]):
+    for number, file in enumerate(islice(_with_rows(files, leaves), _FILES_COMPARED)):
         if file.is_pairwise:
             raise InputError(
                 f"{file.path} names no species of {tree_path}, which has {examples(leaves)}. If "
                 "it is pairwise, name its first species with --reference. If not, mend the names."
             )
-        if file.format == "fasta":
+        if file.format == FASTA:
             batch = next(batch_blocks(file.path, [read_aligned_fasta(file.path, leaves)]))
         else:
             batch = next(read_maf(file.path, _FIRST_LOOK if number == 0 else _FIRST_LOOK >> 5))
-        if number == 0 and opens_with_genes(batch, leaves):
+        if number == 0 and file.format == GENE_MAF:
             return _unnamed_species(batch, leaves, tree_path, chosen)
         leaders |= dict.fromkeys(_first_species(batch, tree, tree_path))
         if len(leaders) > 1:
@@ -64,7 +65,17 @@ def _find_reference(
                 f"different species, such as {examples(leaders)}. Name the one whose coordinates "
                 "you use with --reference."
             )
+    if not leaders:
+        raise InputError(f"{files[0]} holds no aligned rows. Give a MAF file.")
     return next(iter(leaders))
+
+
+def _with_rows(paths: Sequence[Path], species: list[str]) -> Iterator[AlignmentFile]:
+    for path in paths:
+        try:
+            yield AlignmentFile.recognise(path, species)
+        except NoRowsError:
+            continue
 
 
 def _first_species(batch: Batch, tree: Tree, tree_path: PathLike) -> list[str]:

@@ -36,6 +36,10 @@ class Roster:
         return self.tree.species
 
     @cached_property
+    def besides_reference(self) -> list[str]:
+        return [name for name in self.species if name != self.reference]
+
+    @cached_property
     def names(self) -> list[str]:
         """The species to keep, and after them the names to pass over."""
         return [*self.species, *self.others]

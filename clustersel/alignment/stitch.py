@@ -1,110 +1,107 @@
-"""The task that fills one shard of the alignment store from the pieces in scratch."""
+"""The task that fills one shard of the alignment store from the pieces in the spools."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from clustersel.alignment.pieces import Source, as_records
+from clustersel.alignment.layout import Layout
+from clustersel.alignment.piece_index import PieceIndex
 from clustersel.alignment.projection import NO_EDGE
-from clustersel.alignment.regions import SPAN
+from clustersel.engine.record import Record
 from clustersel.errors import InputError
+from clustersel.formats.byte_ranges import ByteRange
+from clustersel.formats.maf import first_line_of
 from clustersel.jit import Bytes, Ints, Records, lean_kernel
 from clustersel.sequence.bases import INSERTION, STATE, UNALIGNED, UNKNOWN
-from clustersel.sequence.intervals import overlapping
+from clustersel.sequence.intervals import merge, overlapping
 from clustersel.store.arrays import Store, Written
-from clustersel.store.layouts import Alignment, Spans
-from clustersel.store.spool import Spool
-
-
-@dataclass(frozen=True)
-class Shard:
-    start: int
-    stop: int
-    spans: slice  # holds every span that reaches or touches it
-    regions: slice  # those that start in it
-
-
-def plan_shards(scratch: Store, store: Store, width: int) -> list[Shard]:
-    spans = as_records(scratch.read(Spans.TABLE), SPAN)
-    reach = np.maximum.accumulate(spans["offset"] + spans["length"])
-    regions = store.read(Alignment.REGION_OFFSET)
-    total = store.shape(Alignment.BASES)[1]
-    shards = []
-    for start in range(0, total, width):
-        stop = min(start + width, total)
-        first, last = np.searchsorted(reach, start), np.searchsorted(spans["offset"], stop)
-        inside = np.searchsorted(regions, [start, stop]).tolist()
-        shards.append(Shard(start, stop, slice(int(first), int(last)), slice(*inside)))
-    return shards
+from clustersel.store.layouts import Alignment
 
 
 def stitch_shard(
-    sources: Sequence[Source],
-    rows: Ints,
-    reference: int,
-    scratch: Store,
-    store: Store,
-    shard: Shard,
+    store: Store, layout: Layout, index_path: Path, reference: int, folder: Path, shard: slice
 ) -> Written:
-    """`rows` are the pieces' rows that the store keeps."""
-    spans = as_records(scratch.read(Spans.TABLE, shard.spans), SPAN)
-    spans = spans[np.lexsort([spans[key] for key in ("column", "file", "layer")])]
-    spans["offset"] -= shard.start
-    spans = spans[spans["offset"] + spans["length"] >= 0]
+    """Paint the pieces that overlap some positions of the store, and write those positions.
+
+    Pieces are painted layer by layer, and each cell keeps the first base that it gets. `reference`
+    is that species' row in the store, and `folder` is the run's.
+    """
+    index, own = PieceIndex(index_path), layout.at_positions(shard.start, shard.stop)
+    rows = np.array(index.facts["rows"])
+    pieces = index.pieces_between(
+        own.starts[0] + shard.start - own.offsets[0], own.starts[-1] + shard.stop - own.offsets[-1]
+    )
+    layers = _layers(pieces)
+    order = np.lexsort((pieces["column"], pieces["spool"], layers))
+    pieces, layers = pieces[order], layers[order]
+    pieces["point"] = own.offsets_of(pieces["point"]) - shard.start  # from here on, in the shard
     out = np.full((len(rows), shard.stop - shard.start), UNALIGNED, np.uint8)
-    edges = np.empty((len(spans), 2, len(rows)), np.uint8)
+    edges = np.empty((len(pieces), 2, len(rows)), np.uint8)
 
-    spools = {file: Spool(sources[file].store) for file in set(spans["file"].tolist())}
-    changes = np.flatnonzero(np.diff(spans["layer"] * len(sources) + spans["file"])) + 1
-    for alike, their_edges in zip(np.split(spans, changes), np.split(edges, changes), strict=True):
-        for file in alike["file"][:1].tolist():
-            clash = _paint_from(spools[file], alike, rows, reference, out, their_edges)
-            if clash:
-                raise InputError(
-                    f"{sources[file].file.path} line {clash}: this block and another give the "
-                    "reference different bases at the same coordinates. Use alignments to one "
-                    'assembly, check the starts, and name rows like "species.chromosome".'
-                )
+    firsts = np.flatnonzero(np.diff(layers, prepend=-1) | np.diff(pieces["spool"], prepend=-1))
+    for alike in map(slice, firsts, [*firsts[1:], len(pieces)]):
+        spool = index.spool(int(pieces["spool"][alike.start]))
+        for group, bases in spool.read_pieces(pieces[alike]):
+            some = pieces[alike][group]
+            if (clash := _paint(bases, rows, some, reference, out, edges[alike][group])) >= 0:
+                raise _clash(folder, some[clash], spool.frames.facts["span"])
 
-    _mark_joints(spans, edges, reference, out)
-    out[:, store.read(Alignment.REGION_OFFSET, shard.regions) - shard.start] &= 255 - INSERTION
+    _mark_joints(pieces, edges, reference, out)
+    opening = own.offsets[own.opens & (own.offsets >= shard.start)]
+    out[:, opening - shard.start] &= 255 - INSERTION
     return store.write(Alignment.BASES, out, 0, shard.start)
 
 
-def _paint_from(
-    spool: Spool, spans: Records, rows: Ints, reference: int, out: Bytes, edges: Bytes
-) -> int:
-    """Returns the line of the first span that disagrees with `out` on the reference, or 0."""
-    for run in spool.runs(spans["column"], spans["length"] + 2):
-        near = spans[run]
-        bases = spool.read(near["column"][0], near["column"][-1] + near["length"][-1] + 2)
-        if clash := _paint(bases, rows, near, reference, out, edges[run]):
-            return clash
-    return 0
+def _layers(pieces: Records) -> Ints:
+    """The rank of each piece's score within its cluster of overlapping pieces; ties share one."""
+    cluster = merge(pieces["point"], pieces["point"] + pieces["length"], abutting=False)[2]
+    order = np.lexsort((-pieces["score"], cluster))
+    steps = np.cumsum(np.diff(pieces["score"][order], prepend=0) != 0)
+    layers = np.empty(len(order), np.int64)
+    layers[order] = steps - steps[np.searchsorted(cluster[order], cluster[order])]
+    return layers
+
+
+def _clash(folder: Path, piece: Any, span: list[int] | None) -> InputError:
+    """A piece's line counts from the start of its `span`, if its file was read in ranges."""
+    path = Path(Record.load(folder).arguments()["alignment"][piece["file"]])
+    line = piece["line"] + (first_line_of(path, ByteRange(*span)) - 1 if span else 0)
+    return InputError(
+        f"{path} line {line}: this block and another give the reference different bases at the "
+        "same coordinates. Use alignments to one assembly, check the starts, and name rows like "
+        '"species.chromosome".'
+    )
 
 
 @lean_kernel
 def _paint(
-    bases: Bytes, rows: Ints, spans: Records, reference: int, out: Bytes, edges: Bytes
+    bases: Bytes, rows: Ints, pieces: Records, reference: int, out: Bytes, edges: Bytes
 ) -> int:
-    for s in range(len(spans)):
-        span = spans[s]
-        first, stop = max(-span.offset, 0), min(span.length, out.shape[1] - span.offset)
-        column = span.column - spans[0].column
+    """Copy pieces from `bases` into the vacant cells of `out`, and their edges into `edges`.
+
+    Returns the first piece that disagrees with `out` on the reference, or −1.
+    """
+    for s in range(len(pieces)):
+        piece = pieces[s]
+        first, stop = max(-piece.point, 0), min(piece.length, out.shape[1] - piece.point)
+        column = piece.column - pieces[0].column
         for i in range(len(rows)):
-            piece = bases[rows[i], column : column + span.length + 2]
-            if span.flip:
-                _turn_to_other_strand(piece)
-            edges[s, 0, i], edges[s, 1, i] = piece[0], piece[-1]
-            new, old = piece[first + 1 : stop + 1], out[i, span.offset + first : span.offset + stop]
+            columns = bases[rows[i], column : column + piece.length + 2]
+            if piece.flip:
+                _turn_to_other_strand(columns)
+            edges[s, 0, i], edges[s, 1, i] = columns[0], columns[-1]
+            new, old = (
+                columns[first + 1 : stop + 1],
+                out[i, piece.point + first : piece.point + stop],
+            )
             if i == reference and _disagree(old, new):
-                return int(span.line)
+                return s
             for at in range(len(new)):
                 fresh, held = new[at], old[at]
                 vacant = np.uint8(held & STATE) == UNALIGNED
                 old[at] = fresh if vacant else held | fresh & INSERTION
-    return 0
+    return -1
 
 
 @lean_kernel
@@ -129,10 +126,10 @@ def _disagree(old: Bytes, new: Bytes) -> bool:
     return differs
 
 
-def _mark_joints(spans: Records, edges: Bytes, reference: int, out: Bytes) -> None:
+def _mark_joints(pieces: Records, edges: Bytes, reference: int, out: Bytes) -> None:
     """Mark an insertion where a species does not run straight on from one piece to the next."""
-    order = np.argsort(spans["offset"])
-    starts, ends = spans["offset"][order], spans["offset"] + spans["length"]
+    order = np.argsort(pieces["point"])
+    starts, ends = pieces["point"][order], pieces["point"] + pieces["length"]
     before, after = overlapping(ends, ends + 1, starts, starts + 1)
     leaving, arriving = edges[before, 1], edges[order[after], 0]
     broken = (leaving != arriving) & (leaving != NO_EDGE) & (arriving != NO_EDGE)

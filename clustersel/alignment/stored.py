@@ -1,7 +1,9 @@
 """A finished alignment store, as the analyses read it."""
 
+import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -18,6 +20,7 @@ from clustersel.store.layouts import SPECIES, Alignment
 
 _SAMPLE_CELLS = 1 << 21  # species times columns
 _SAMPLE_WINDOWS = 4
+_OFFSETS = Alignment.REGION_OFFSET
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class StoredAlignment:
         return self._hide(bases, start)
 
     def read_species(self, leaf: int, start: int, stop: int) -> Bytes:
+        """One species' bases."""
         leaves = [leaf, self.reference] if self.mask_repeats else [leaf]
         own, *reference = (
             self.store.read(Alignment.BASES, slice(row, row + 1), slice(start, stop)).ravel()
@@ -63,31 +67,51 @@ class StoredAlignment:
             bases[..., spread(firsts, stops - firsts)] = UNKNOWN
         return bases
 
-    def loci(self) -> tuple[list[str], Ints, Ints]:
-        """The names, offsets and lengths of the loci, or of the regions if there are none."""
-        read = self.store.read
-        if names := read(Alignment.LOCUS).tolist():
-            return names, read(Alignment.LOCUS_OFFSET), read(Alignment.LOCUS_LENGTH)
-        offsets, lengths = self.regions()
-        starts = read(Alignment.REGION_START)
-        return (
-            Loci.of(read(Alignment.REGION_CHROM), starts, starts + lengths).names.tolist(),
-            offsets,
-            lengths,
-        )
+    def locus_spans(self) -> tuple[Ints, Ints]:
+        """The offsets and lengths of the loci, or of the regions if there are none."""
+        if self.store.shape(Alignment.LOCUS)[0]:
+            return self.store.read(Alignment.LOCUS_OFFSET), self.store.read(Alignment.LOCUS_LENGTH)
+        return self.store.read(_OFFSETS), self.store.read(Alignment.REGION_LENGTH)
 
-    def regions(self) -> tuple[Ints, Ints]:
-        """Each region's offset and length."""
-        return self.store.read(Alignment.REGION_OFFSET), self.store.read(Alignment.REGION_LENGTH)
+    def locus_names(self, which: Ints | slice = slice(None)) -> list[str]:
+        """The names of those loci. A region is named by its coordinates."""
+        if self.store.shape(Alignment.LOCUS)[0]:
+            return list(self.store.read(Alignment.LOCUS)[which].tolist())
+        places = Alignment.REGION_CHROM, Alignment.REGION_START, Alignment.REGION_LENGTH
+        chroms, starts, lengths = (self.store.read(variable)[which] for variable in places)
+        return list(Loci.of(chroms, starts, starts + lengths).names)
 
-    @property
+    def region_edges(self, start: int, stop: int) -> Ints:
+        """Where the regions start that hold the positions from `start` to `stop`, and where the
+        last of them ends. Only the chunks of the table that hold those regions are read."""
+        (count,), (step,) = self.store.shape(_OFFSETS), self.store.steps(_OFFSETS)[1]
+        chunk = cache(lambda n: self.store.read(_OFFSETS, slice(n * step, (n + 1) * step)))
+        numbers = range(-(-count // step))
+        first = bisect.bisect_right(numbers, start, key=lambda n: chunk(n)[0]) - 1
+        last = bisect.bisect_left(numbers, stop, first, key=lambda n: chunk(n)[0])
+        edges = np.concatenate([*map(chunk, numbers[first : last + 1]), [self.positions]])
+        low, high = np.searchsorted(edges, [start + 1, min(stop, self.positions)])
+        return edges[low - 1 : high + 1]
+
+    @cached_property
     def shard_width(self) -> int:
-        return shard_width(self.store.shape(Alignment.BASES)[0])
+        """The positions in one file of the store."""
+        return self.store.steps(Alignment.BASES)[0][1]
+
+    @cached_property
+    def chunk_width(self) -> int:
+        """The positions that are unpacked together, however few of them are asked for."""
+        return self.store.steps(Alignment.BASES)[1][1]
 
 
-def shard_width(n_species: int) -> int:
-    """The positions in one file of the store: a power of two, with at most 128 MB of bases."""
-    return 1 << min(27 - (n_species - 1).bit_length(), 21)
+def sample_windows(positions: int, width: int, most_positions: int, count: int) -> list[slice]:
+    """All the positions, in windows of `width`; or, if they are more than `most_positions`, that
+    many in windows from end to end, of which there are at least `count`."""
+    if positions <= most_positions:
+        return [slice(at, min(at + width, positions)) for at in range(0, positions, width)]
+    width = min(width, most_positions // count)
+    starts = np.linspace(0, positions - width, most_positions // width).astype(np.int64)
+    return [slice(start, start + width) for start in starts.tolist()]
 
 
 def open_alignment(

@@ -1,26 +1,30 @@
-"""The stage that draws the ancestors, and the neutral substitution rates that they give."""
+"""The ancestors of a stored alignment, and the neutral substitution rates that they give.
+
+Ancestors are not stored. A draw is keyed by the seed and the data, so any task can make it again,
+in about the time that reading it would take.
+"""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 
 import numpy as np
 
-from clustersel.alignment.stored import StoredAlignment
+from clustersel.alignment.size import AlignmentSize
+from clustersel.alignment.stored import StoredAlignment, sample_windows
 from clustersel.ancestry.posterior import (
+    KEY_BASES,
     branch_probabilities,
     column_keys,
     draw_ancestors,
     node_rows,
 )
-from clustersel.engine.run import Run
 from clustersel.jit import Bytes, Floats, Ints, kernel, lean_kernel
 from clustersel.sequence.bases import STATE, UNKNOWN
 from clustersel.sequence.contexts import NO_CONTEXT, fill_contexts
-from clustersel.store.arrays import Store, Written
-from clustersel.store.layouts import RetentionWork
 
-_TALLIED_POSITIONS = 1 << 24  # enough for the rates; a larger alignment is sampled
-_CALM = 512
+_TALLIED_POSITIONS, _TALLIED_CELLS = 1 << 24, 600_000_000  # either is enough for the rates
+_TALLIED_WINDOWS = 32
+_LEFT_STAYED = 512  # is added to a cell's number where the base to the left did not change
 _IMAGINED = 8  # substitutions, with which a branch's rates are shrunk toward the whole tree's
 
 
@@ -29,37 +33,47 @@ class History:
     """The bases of every node of the tree."""
 
     alignment: StoredAlignment
-    work: Store
+    rate: float  # substitutions for each unit of branch length
+    seed: int
 
-    @property
+    @cached_property
     def rows(self) -> Ints:
+        """Each node's row among the leaves, or as ~row among the ancestors."""
         return node_rows(self.alignment.tree)
 
-    def read(self, start: int, stop: int) -> tuple[Bytes, Bytes]:
-        """The leaves and the inner nodes."""
-        inner = self.work.read(RetentionWork.ANCESTORS, slice(None), slice(start, stop))
-        return self.alignment.read(start, stop), inner
+    @cached_property
+    def _chances(self) -> Floats:
+        return branch_probabilities(self.rate * self.alignment.tree.lengths)
+
+    def draw(self, leaves: Bytes, before: Bytes, into_region: Ints) -> Bytes:
+        """The ancestors of some columns, with shape (inner node, column).
+
+        `before` is the reference's bases just before the columns, of which KEY_BASES count, and
+        `into_region` is each column's place in its region.
+        """
+        reference = np.concatenate([before, leaves[self.alignment.reference]])
+        keys, parents = column_keys(reference, into_region, self.seed), self.alignment.tree.parents
+        inner = np.empty((len(parents) - len(leaves), leaves.shape[1]), np.uint8)
+        draw_ancestors(leaves, parents, self.rows, self._chances, keys, inner)
+        return inner
 
 
-def rebuild(run: Run, alignment: StoredAlignment, work: Store, rate: float, seed: int) -> History:
-    history, width = History(alignment, work), min(alignment.shard_width, alignment.positions)
-    parts = range(-(-alignment.positions // width))
-    n_nodes = len(alignment.tree.names)
-    shape = (n_nodes - len(alignment.rows), alignment.positions)
-    tallies = (n_nodes, 2, NO_CONTEXT, 4)
+def tallied_windows(size: AlignmentSize) -> list[slice]:
+    """The positions from which the rates come: all of a small alignment, or a sample of one."""
+    most = min(_TALLIED_POSITIONS, _TALLIED_CELLS // size.species)
+    return sample_windows(size.positions, size.chunking.shard_width, most, _TALLIED_WINDOWS)
 
-    def declare() -> Written:
-        written = work.declare(RetentionWork.ANCESTORS, shape, (1, width), (shape[0], width))
-        return written + work.declare(RetentionWork.CHANGES, (len(parts), *tallies), (1, *tallies))
 
-    def estimate() -> Written:
-        counts = sum(work.read(RetentionWork.CHANGES, slice(i, i + 1))[0] for i in parts)
-        return work.put({RetentionWork.CHANCES: change_chances(np.asarray(counts))})
-
-    run.step("plan-ancestors", declare)
-    run.stage("ancestors", partial(_rebuild_part, history, rate, seed, width), parts)
-    run.step("rates", estimate)
-    return history
+def tally_changes(history: History, window: slice) -> Ints:
+    """The window's columns, counted by branch, by whether the base to the left is asked to have
+    stayed, by context and by change."""
+    alignment, start = history.alignment, window.start
+    leaves, regions = alignment.read(start, window.stop), alignment.region_edges(start, window.stop)
+    edges = np.clip(regions, start, window.stop)
+    into_region = np.arange(start, window.stop) - np.repeat(regions[:-1], np.diff(edges))
+    before = alignment.read_species(alignment.reference, max(start - KEY_BASES, 0), start)
+    inner = history.draw(leaves, before, into_region)
+    return _count_changes(leaves, inner, alignment.tree.parents, history.rows, edges - start)
 
 
 def change_chances(counts: Ints) -> Floats:
@@ -77,32 +91,11 @@ def change_chances(counts: Ints) -> Floats:
     return np.pad(chances, [(0, 0), (0, 0), (0, 1), (0, 0)])  # none at NO_CONTEXT
 
 
-def _rebuild_part(history: History, rate: float, seed: int, width: int, part: int) -> Written:
-    alignment, tree, start = history.alignment, history.alignment.tree, part * width
-    leaves = alignment.read(start, start + width)
-    n = leaves.shape[1]
-    offsets, _ = alignment.regions()
-    inside = offsets[(offsets > start) & (offsets < start + n)]
-    edges = np.concatenate([[start], inside, [start + n]])
-    firsts = offsets[np.searchsorted(offsets, edges[:-1], side="right") - 1]
-    in_region = np.arange(start, start + n) - np.repeat(firsts, np.diff(edges))
-    reference = alignment.read_species(alignment.reference, max(start - 16, 0), start + n)
-    keys = column_keys(reference, in_region, seed)
-
-    inner = np.empty((len(tree.names) - len(leaves), n), np.uint8)
-    chances = branch_probabilities(rate * tree.lengths)
-    draw_ancestors(leaves, tree.parents, history.rows, chances, keys, inner)
-    sampled = np.minimum(edges - start, -(-n * _TALLIED_POSITIONS // alignment.positions))
-    counts = _count_changes(leaves, inner, tree.parents, history.rows, sampled)
-    written = history.work.write(RetentionWork.ANCESTORS, inner, 0, start)
-    return written + history.work.write(RetentionWork.CHANGES, counts[None], part, 0, 0, 0, 0)
-
-
 @kernel
 def _count_changes(leaves: Bytes, inner: Bytes, parents: Ints, rows: Ints, edges: Ints) -> Ints:
     counts = np.zeros((len(parents), 2, NO_CONTEXT, 4), np.int64)
     contexts, cells = np.empty(edges[-1], np.uint8), np.empty(edges[-1], np.uint16)
-    tally = np.zeros(2 * _CALM, np.int64)
+    tally = np.zeros(2 * _LEFT_STAYED, np.int64)
     for node in range(len(parents) - 1):
         old = inner[~rows[parents[node]]]
         new = leaves[rows[node]] if rows[node] >= 0 else inner[~rows[node]]
@@ -113,17 +106,17 @@ def _count_changes(leaves: Bytes, inner: Bytes, parents: Ints, rows: Ints, edges
             for i in range(n):
                 tally[cells[i]] += 1
         for cell in range(4 * NO_CONTEXT):
-            counts[node, 0, cell >> 2, cell & 3] = tally[cell] + tally[_CALM + cell]
-            counts[node, 1, cell >> 2, cell & 3] = tally[_CALM + cell]
+            counts[node, 0, cell >> 2, cell & 3] = tally[cell] + tally[_LEFT_STAYED + cell]
+            counts[node, 1, cell >> 2, cell & 3] = tally[_LEFT_STAYED + cell]
         tally[:] = 0
     return counts
 
 
 @lean_kernel
 def _number_cells(old: Bytes, new: Bytes, contexts: Bytes, cells: Ints) -> None:
-    """4·context + change, and _CALM more where the base to the left stayed as it was."""
+    """4·context + change, and _LEFT_STAYED more where the base to the left stayed as it was."""
     for i in range(len(cells)):
         context = max(contexts[i], np.uint8(NO_CONTEXT * (new[i] & UNKNOWN != 0)))
         cells[i] = 4 * context + ((old[i] ^ new[i]) & 3)
     for i in range(len(cells) - 1):
-        cells[i + 1] += _CALM * ((new[i] & UNKNOWN == 0) & (old[i] == new[i] & STATE))
+        cells[i + 1] += _LEFT_STAYED * ((new[i] & UNKNOWN == 0) & (old[i] == new[i] & STATE))

@@ -14,7 +14,7 @@ from clustersel.sequence.tree import Tree
 KAPPA = 4.0  # Kimura's ratio of a transition's rate to a transversion's
 
 _LANES = 256
-_KEY_BASES = 12
+KEY_BASES = 12  # of the reference, up to a column, from which its random word is made
 
 
 def node_rows(tree: Tree) -> Ints:
@@ -42,7 +42,7 @@ def column_keys(reference: Bytes, into_region: Ints, seed: int) -> Ints:
         recent = recent << 2 | reference[at] & 3
         if at >= lead:
             place = into_region[at - lead]
-            word = (recent & (1 << 2 * min(place + 1, _KEY_BASES)) - 1) + (place << 24)
+            word = (recent & (1 << 2 * min(place + 1, KEY_BASES)) - 1) + (place << 24)
             keys[at - lead] = (word + seed * 0x2545F4914F6CDD1D) * 0x5851F42D4C957F2D >> 32
     return keys
 

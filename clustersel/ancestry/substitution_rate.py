@@ -1,18 +1,16 @@
-"""The stage that finds the substitution rate λ and the background frequencies of the bases."""
+"""The substitution rate λ by parsimony, and the background frequencies of the bases."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from clustersel.alignment.stored import StoredAlignment
 from clustersel.ancestry.parsimony import count_parsimony
-from clustersel.engine.run import Run
 from clustersel.errors import InputError
-from clustersel.store.arrays import Store, Written
-from clustersel.store.layouts import RetentionWork
-
-_SAMPLE = 8  # shards
+from clustersel.jit import Ints
+from clustersel.sequence.tree import Tree
+from clustersel.store.frames import Frames
 
 
 @dataclass(frozen=True)
@@ -23,35 +21,25 @@ class Survey:
     background: list[float]
 
 
-def survey(
-    run: Run, alignment: StoredAlignment, work: Store, rate: float | None, sample: bool
-) -> Survey:
-    """A given `rate` replaces the estimate. With `sample`, a large alignment is sampled."""
-    width = alignment.shard_width
-    shards = range(-(-alignment.positions // width))
-    parts = list(enumerate(shards[:: -(-len(shards) // _SAMPLE) if sample else 1]))
-    shape = len(parts), 5 + len(alignment.tree.names)
-    run.step("plan-survey", lambda: work.declare(RetentionWork.TALLIES, shape, (1, shape[1])))
-    run.stage("survey", partial(_survey_part, alignment, work, width), parts)
+def survey_shard(alignment: StoredAlignment, shard: int) -> dict[str, Ints]:
+    """In one file of the store: the substitutions, each branch's columns, and each base's count."""
+    width, tree = alignment.shard_width, alignment.tree
+    bases = alignment.read(shard * width, (shard + 1) * width)
+    substitutions, columns, composition = count_parsimony(bases, tree.parents, tree.leaves)
+    return {"substitutions": np.array([substitutions]), "columns": columns, "bases": composition}
 
-    tallies = work.read(RetentionWork.TALLIES).sum(axis=0)
-    (substitutions,), composition, columns = np.split(tallies, [1, 5])
-    opportunity = float(np.sum(columns * alignment.tree.lengths))
-    if not opportunity:
+
+def sum_up_survey(shards: Iterable[Frames], tree: Tree, rate: float | None) -> Survey:
+    """From what `survey_shard` found. A given `rate` replaces the estimate."""
+    substitutions, columns, bases = 0, np.zeros(len(tree.names), np.int64), np.zeros(4, np.int64)
+    for shard in shards:
+        substitutions += int(shard["substitutions"][0])
+        columns, bases = columns + shard["columns"], bases + shard["bases"]
+    if not (opportunity := float(np.sum(columns * tree.lengths))):
         raise InputError(
             "No column of the alignment has bases in two species that the tree sets apart. "
             "Check the alignment and the tree's branch lengths."
         )
     if not (rate := rate or substitutions / opportunity):
         raise InputError("The alignment has no substitution, so its rate is 0. Give --rate.")
-    return Survey(int(substitutions), opportunity, rate, (composition / composition.sum()).tolist())
-
-
-def _survey_part(
-    alignment: StoredAlignment, work: Store, width: int, part: tuple[int, int]
-) -> Written:
-    row, shard = part
-    bases, tree = alignment.read(shard * width, (shard + 1) * width), alignment.tree
-    substitutions, columns, composition = count_parsimony(bases, tree.parents, tree.leaves)
-    tallies = np.concatenate([[substitutions], composition, columns])
-    return work.write(RetentionWork.TALLIES, tallies[None], row, 0)
+    return Survey(substitutions, opportunity, rate, (bases / bases.sum()).tolist())

@@ -5,15 +5,10 @@ from typing import Any
 
 import click
 
-import clustersel
-from clustersel.cli import analyses, models, options, runs
+from clustersel.cli import options
+from clustersel.cli.long_commands import COMMANDS as LONG
 from clustersel.errors import InputError
-
-_LONG = {
-    command.name: command
-    for command in (*analyses.COMMANDS, *models.COMMANDS, *runs.COMMANDS)
-    if isinstance(command, options.LongCommand)
-}
+from clustersel.runs.requests import as_request
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -28,17 +23,20 @@ def submit(context: click.Context, words: tuple[str, ...]) -> None:
     \b
     clustersel submit retention a.maf --tree a.nwk -o run --cluster slurm --jobs 20
     """
-    name = next((word for word in words if word in _LONG), None)
+    from clustersel.runs.submission import submit_run
+
+    name = next((word for word in words if word in LONG), None)
     if name is None:
         raise InputError(
-            f"Give one of the commands {', '.join(map(str, _LONG))}, and its arguments."
+            f"Give one of the commands {', '.join(map(str, LONG))}, and its arguments."
         )
-    command, rest = _LONG[name], list(words)
+    command, rest = LONG[name], list(words)
     rest.remove(name)
     settings = options.given(command.make_context(name, rest, context).params)
-    if "cluster" not in settings or settings.get("dry_run"):
+    if "cluster" not in settings or settings.pop("dry_run"):
         raise InputError("submit needs --cluster, and cannot be a --dry-run.")
-    job = clustersel.submit(command.function, **settings)
+    kind: Any = command.kind
+    job = submit_run(as_request(kind(**settings)))
     folder = settings.get("output") or settings["run"]
     click.echo(f"Submitted job {job.id}. Follow it with `clustersel status {folder}`.")
 
@@ -47,7 +45,9 @@ def submit(context: click.Context, words: tuple[str, ...]) -> None:
 @click.argument("run", type=options.PATH)
 def cancel(run: Path) -> None:
     """End a run's driver and every one of its jobs. Finished work is kept."""
-    click.echo(f"Cancelled {len(clustersel.cancel(run))} jobs.")
+    from clustersel.runs import submission
+
+    click.echo(f"Cancelled {len(submission.cancel(run))} jobs.")
 
 
 @click.command()
@@ -56,7 +56,9 @@ def cancel(run: Path) -> None:
 @click.option("--wait", type=float, help="Seconds that the job may queue.  [default: 600]")
 def doctor(**settings: Any) -> None:
     """Check a cluster profile with one small job."""
-    clustersel.doctor(**options.given(settings))
+    from clustersel.engine.clusters.doctor import doctor as examine
+
+    examine(**options.given(settings))
     click.echo("The profile works.")
 
 

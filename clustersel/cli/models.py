@@ -1,27 +1,11 @@
-"""The commands that train and use a gkm-SVM."""
+"""The commands that use a gkm-SVM."""
 
 import sys
 from pathlib import Path
-from typing import Any
 
 import click
 
-import clustersel
 from clustersel.cli import options
-
-
-@click.command(cls=options.LongCommand)
-@options.file("--positives", "Bound sequences.", "FASTA", required=True)
-@options.file("--negatives", "Unbound ones.  [default: shuffles of the positives]", "FASTA")
-@options.output("MODEL", "The folder of the model store.")
-@options.svm
-@click.option("--folds", type=int, help="Cross-validate too, in this many folds.")
-@options.file("--fold-file", "Or in these: a name first and a fold last on each line.")
-@options.seed
-@options.execution
-def train() -> Any:
-    """Train a gkm-SVM."""
-    return clustersel.train
 
 
 @click.command()
@@ -29,7 +13,9 @@ def train() -> Any:
 @options.output("FILE", "The text to write; compressed if its name ends in .gz.")
 def export(model: Path, output: Path) -> None:
     """Write a model as LS-GKM's text."""
-    clustersel.export(model, output=output)
+    from clustersel.scorers.gkm import predict
+
+    predict.export(model, output=output)
 
 
 @click.command()
@@ -54,4 +40,4 @@ def weights(model: Path, output: Path) -> None:
     export_weights(model, output)
 
 
-COMMANDS = [train, export, score, weights]
+COMMANDS = [export, score, weights]

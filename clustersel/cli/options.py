@@ -1,14 +1,15 @@
-"""Options that several commands share. Defaults belong to the library, so none is set here."""
+"""The commands' options, made from the classes of settings. Defaults belong to those classes."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import MISSING
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, get_args
 
 import click
 
-import clustersel
-
-Command = TypeVar("Command", bound=Callable[..., Any])
+from clustersel.engine.options import FILE_TYPES, Declared, Options, options_of
+from clustersel.engine.request import FilesByName
 
 PATH = click.Path(path_type=Path)
 
@@ -16,15 +17,6 @@ PATH = click.Path(path_type=Path)
 def given(options: dict[str, Any]) -> dict[str, Any]:
     """The options that the user gave."""
     return {name: value for name, value in options.items() if value is not None and value != ()}
-
-
-def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return decorate
 
 
 def file(name: str, help: str, metavar: str = "FILE", **settings: Any) -> Callable[[Any], Any]:
@@ -35,13 +27,9 @@ def output(metavar: str, help: str) -> Callable[[Any], Any]:
     return click.option("-o", "--output", type=PATH, metavar=metavar, required=True, help=help)
 
 
-def flag(name: str, help: str) -> Callable[[Any], Any]:
-    return click.option(name, is_flag=True, default=None, help=help)
-
-
-def choice(name: str, choices: list[str], help: str) -> Callable[[Any], Any]:
-    """The first choice is the library's default."""
-    return click.option(name, type=click.Choice(choices), help=f"{help}  [default: {choices[0]}]")
+def shared_option(kind: type[Options], name: str) -> click.Parameter:
+    """One option of a class of settings, for a command that takes only some of them."""
+    return next(_parameter(own) for own in options_of(kind) if own.name == name)
 
 
 class FilesCommand(click.Command):
@@ -64,27 +52,61 @@ class FilesCommand(click.Command):
         return super().parse_args(ctx, spread)
 
 
-class LongCommand(FilesCommand):
-    """Calls the library's function for a run with the options that were given, and sums it up."""
+class SettingsCommand(FilesCommand):
+    """A command whose help and options are those of a class of settings, and any `further` ones."""
 
-    @property
-    def function(self) -> Any:
-        assert self.callback
-        return self.callback()
+    def __init__(
+        self,
+        name: str,
+        kind: type[Options],
+        callback: Callable[..., None],
+        further: Sequence[click.Parameter] = (),
+    ):
+        declared = [own for own in options_of(kind) if not own.option.in_library_only]
+        arguments = (
+            f"{own.name.upper()}: {own.option.help}" for own in declared if own.option.is_argument
+        )
+        text = "\n\n".join([inspect.getdoc(kind) or "", *arguments])
+        super().__init__(
+            name, callback=callback, params=[*map(_parameter, declared), *further], help=text
+        )
+        self.kind = kind
 
-    def invoke(self, ctx: click.Context) -> None:
-        from clustersel.cli import summaries
 
-        settings = given(ctx.params)
-        if settings.pop("dry_run", False):
-            summaries.show_forecast(clustersel.forecast(self.function, **settings))
-        else:
-            folder = settings.get("output") or settings["run"]
-            summaries.show(self.function.__wrapped__(**settings), folder)
+def run_file_option() -> click.Parameter:
+    text, eager = "A YAML file of these options.", {"is_eager": True, "expose_value": False}
+    return click.Option(
+        ["--config"], type=PATH, metavar="FILE", help=text, callback=_read_config, **eager
+    )
 
 
-def split_names(_context: click.Context, _option: click.Parameter, value: str | None) -> Any:
-    return value and [name.strip() for name in value.split(",") if name.strip()]
+def _parameter(declared: Declared) -> click.Parameter:
+    own, kind = declared.option, declared.type
+    value_type: Any = next((x for x in (bool, int, float) if x in (kind, *get_args(kind))), str)
+    value_type = PATH if kind in FILE_TYPES else value_type
+    value_type = click.Choice(declared.choices) if declared.choices else value_type
+    many = kind in (Sequence[Path], Sequence[str], FilesByName)
+    if own.is_argument:
+        return click.Argument(
+            [declared.name], type=value_type, nargs=-1 if many else 1, required=True
+        )
+    flags, text = list(declared.flags), own.help
+    if value_type is bool:
+        if declared.default is not False or declared.name == "progress":
+            flags = [f"{flags[0]}/--no-{flags[0][2:]}"]
+        default = True if declared.name == "progress" else None  # a terminal wants it
+        return click.Option([*flags, declared.name], is_flag=True, default=default, help=text)
+    if declared.default not in (MISSING, None, ()):
+        text += f"  [default: {declared.default}]"
+    usual = "FILE" + "..." * many if value_type is PATH else "A,B,..." if own.parse else None
+    return click.Option(
+        [*flags, declared.name],
+        type=value_type,
+        metavar=own.metavar or usual,
+        multiple=many,
+        required=declared.default is MISSING,
+        help=text,
+    )
 
 
 def _read_config(context: click.Context, _option: click.Parameter, path: Path | None) -> None:
@@ -112,64 +134,3 @@ def _factor_beside(folder: Path, text: str) -> str:
     """A value of --factor, with its files taken as relative to a folder."""
     name, _, files = text.partition("=")
     return f"{name}=" + ",".join(str(folder / file) for file in files.split(",") if file)
-
-
-run_folder = output("RUN", "The run folder. An interrupted run there is resumed.")
-
-execution = together(
-    click.option("--workers", type=int, help="Threads to use.  [default: one for each core]"),
-    click.option("--cluster", metavar="PROFILE", help="slurm, pbs, torque, or a YAML profile."),
-    click.option("--jobs", type=int, help="Batch jobs to keep running.  [default: 4]"),
-    file(
-        "--config",
-        "A YAML file of these options.",
-        callback=_read_config,
-        is_eager=True,
-        expose_value=False,
-    ),
-    flag("--dry-run", "Print the job script, the partitions, and the memory and disk needed."),
-    click.option("--dashboard/--no-dashboard", default=None, help="[default: on a cluster only]"),
-    file("--performance-report", "Write Dask's performance report."),
-    click.option("--report/--no-report", default=None, help="End an analysis with report.html."),
-    click.option("--progress/--no-progress", default=True, help="Show progress on standard error."),
-)
-
-chrom_aliases = file(
-    "--chrom-aliases",
-    "A chromAlias file or assembly report, if the inputs' chromosome names differ.",
-)
-
-alignment = together(
-    click.argument("alignment", type=PATH, nargs=-1, required=True),
-    click.option(
-        "--species",
-        metavar="A,B,...",
-        callback=split_names,
-        help="The species to use.  [default: all that are aligned]",
-    ),
-    click.option(
-        "--reference",
-        metavar="NAME",
-        help="The species that the others are compared with.  [default: the first row's]",
-    ),
-    file("--genes", "Keep the promoters of these genes: GTF, GFF, genePred or BED."),
-    click.option("--upstream", type=int, help="The length of those promoters.  [default: 5000]"),
-    file("--regions", "Or keep these regions.  [default: all that is aligned]", "BED"),
-    chrom_aliases,
-)
-
-seed = click.option("--seed", type=int, help="Fixes everything that is random.  [default: 0]")
-
-svm = together(
-    click.option(
-        "--kernel",
-        metavar="NAME",
-        help="gkm_cnt, gkm_estfull, gkm or wgkm: LS-GKM's -t 0, 1, 2 and 4.  [default: wgkm]",
-    ),
-    click.option("-l", type=int, help="The window's length, up to 12.  [default: 10]"),
-    click.option("-k", type=int, help="Its informative positions.  [default: 7]"),
-    click.option("-d", type=int, help="The most mismatches that count.  [default: 3]"),
-    click.option("-C", "-c", "c", type=float, help="The cost of a margin error.  [default: 1]"),
-    click.option("--positive-weight", type=float, help="The factor on C for positives."),
-    flag("--one-strand", "Keep a k-mer and its reverse complement apart."),
-)

@@ -1,6 +1,7 @@
 """The commands that act on a run folder."""
 
 import json
+import sys
 from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
@@ -8,8 +9,9 @@ from typing import Any
 
 import click
 
-import clustersel
 from clustersel.cli import options
+from clustersel.retention.settings import GeneQuery
+from clustersel.validation.settings import Evidence
 
 _run = click.argument("run", type=options.PATH)
 
@@ -19,7 +21,9 @@ _run = click.argument("run", type=options.PATH)
 @click.option("--json", "as_json", is_flag=True, help="Print it as JSON.")
 def status(run: Path, as_json: bool) -> None:
     """Show how far a run has come. It needs only the folder, so it works from any node."""
-    found = clustersel.status(run)
+    from clustersel.engine.status import status as status_of
+
+    found = status_of(run)
     if as_json:
         click.echo(json.dumps(asdict(found), indent=1))
         return
@@ -38,54 +42,31 @@ def status(run: Path, as_json: bool) -> None:
         click.echo(found.error or "`clustersel resume` goes on from here.")
 
 
-@click.command(cls=options.LongCommand)
-@_run
-@options.execution
-def resume() -> Any:
-    """Finish a run that stopped, or mend one whose files are damaged."""
-    return clustersel.resume
+def _genes(conservation: bool, **given: Any) -> None:
+    from clustersel.formats.table import format_frame
+    from clustersel.retention.genes import find_genes
 
-
-@click.command()
-@_run
-@click.argument("motifs", nargs=-1, required=True)
-@options.flag("--conservation", "Print P(in a species | in the reference) in place of the genes.")
-def genes(run: Path, motifs: tuple[str, ...], conservation: bool) -> None:
-    """Print which genes of a retention run hold motifs, and how often in each species."""
-    from clustersel.cli import summaries
-
-    found = clustersel.genes(run, motifs)
+    found = find_genes(GeneQuery(**options.given(given)))
     if conservation:
-        summaries.print_table(found["conservation"].to_series().reset_index())
+        table = found["conservation"].to_series().reset_index()
     else:
-        table: Any = found["occurrences"].stack(row=["motif", "gene"]).T
-        table = table.to_pandas()
-        summaries.print_table(table[table.any(axis=1)].reset_index())
+        stacked: Any = found["occurrences"].stack(row=["motif", "gene"]).T.to_pandas()
+        table = stacked[stacked.any(axis=1)].reset_index()
+    sys.stdout.writelines(format_frame(table))
 
 
-@click.command(cls=options.FilesCommand)
-@_run
-@options.file("--motif-db", "Retention: known motifs, as JASPAR, MEME or TRANSFAC.")
-@options.file(
-    "--chip-peaks", "Retention: peak files, named like CTCF.K562.bed.", "BED...", multiple=True
+def _validate(**given: Any) -> None:
+    from clustersel.runs.checks import check_run
+
+    for name in check_run(Evidence(**options.given(given))):
+        click.echo(given["run"] / "validation" / f"{name}.tsv")
+
+
+_CONSERVATION = "Print P(in a species | in the reference) in place of the genes."
+genes = options.SettingsCommand(
+    "genes", GeneQuery, _genes, [click.Option(["--conservation"], is_flag=True, help=_CONSERVATION)]
 )
-@options.file("--genome", "The genome of those peaks.")
-@options.file("--paralogs", "Retention: pairs of paralogous genes.")
-@click.option("--top", type=int, help="Retention: motifs in each set.  [default: 231]")
-@options.file("--variants", "Selection: a VCF or BCF, or a table of counts for each site.")
-@click.option("--samples", metavar="A,B,...", callback=options.split_names, help="Of that VCF.")
-@click.option("--min-frequency", type=float, help="Of the minor allele.  [default: any]")
-@options.file("--signal", "Selection: binding intensities, besides the peaks' own.", "BED")
-@options.file("--genes", "Selection: an annotation, or a table of each site's gene.")
-@options.file("--expression", "A table of genes by samples, such as TPM.")
-@options.file("--gene-sets", "Gene sets.", "GMT")
-@options.file("--gene-map", "A table from the run's transcripts to the evidence's genes.")
-@options.file("--chrom-aliases", "A chromAlias file or assembly report, for the evidence's names.")
-@options.seed
-def validate(run: Path, **settings: Any) -> None:
-    """Check a finished run against whatever evidence is given, and renew its report."""
-    for name in clustersel.validate(run, **options.given(settings)):
-        click.echo(run / "validation" / f"{name}.tsv")
+validate = options.SettingsCommand("validate", Evidence, _validate)
 
 
 @click.command()
@@ -93,7 +74,9 @@ def validate(run: Path, **settings: Any) -> None:
 @click.option("--figures", type=click.Choice(["svg", "pdf"]), help="Write each to figures/ too.")
 def report(run: Path, figures: Any) -> None:
     """Write a finished run's report.html again."""
-    click.echo(clustersel.write_report(run, figures=figures))
+    from clustersel.runs.checks import write_report
+
+    click.echo(write_report(run, figures=figures))
 
 
-COMMANDS = [status, resume, genes, validate, report]
+COMMANDS = [status, genes, validate, report]

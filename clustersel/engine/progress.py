@@ -1,46 +1,62 @@
-"""Progress on standard error: a live bar on a terminal, and occasional lines in a log."""
+"""Progress on standard error: live bars on a terminal, and occasional lines in a log."""
 
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import Any
 
 _LOG_SECONDS = 30
 
 
-@contextmanager
-def track(stage: str, done: int, total: int) -> Iterator[Callable[[], None]]:
-    """Gives the function to call as each partition ends. `done` of the `total` ended before."""
-    began = time.monotonic()
-    with (_bar if sys.stderr.isatty() else _lines)(f"{stage:<24}", done, total) as advance:
-        yield advance
-    kept = f" ({done} from checkpoints)" if done else ""
-    print(f"{stage:<24} {total}/{total} in {time.monotonic() - began:.1f} s{kept}", file=sys.stderr)
+@dataclass
+class _Tally:
+    total: int
+    kept: int  # tasks that were done before this run began
+    bar: Any
+    ended: int = 0
+    began: float = field(default_factory=time.monotonic)
+    logged: float = field(default_factory=time.monotonic)
 
 
-@contextmanager
-def _bar(label: str, done: int, total: int) -> Iterator[Callable[[], None]]:
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+class Progress:
+    """Follows the stages that are running. It shows nothing unless it is `shown`."""
 
-    columns = label, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left"
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(label, total=total, completed=done)
-        yield lambda: bar.advance(task)
+    def __init__(self, shown: bool):
+        self._shown, self._stages = shown, dict[str, _Tally]()
+        self._bars: Any = None
 
+    def begin(self, stage: str, kept: int, total: int) -> None:
+        if self._shown and total > kept and sys.stderr.isatty() and self._bars is None:
+            from rich import progress
+            from rich.console import Console
 
-@contextmanager
-def _lines(label: str, done: int, total: int) -> Iterator[Callable[[], None]]:
-    began = logged = time.monotonic()
-    count = 0
+            bar = progress.BarColumn(), progress.MofNCompleteColumn()
+            columns = "{task.description:<24}", *bar, progress.TimeRemainingColumn(), "left"
+            self._bars = progress.Progress(*columns, console=Console(stderr=True), transient=True)
+            self._bars.start()
+        bar = self._bars and self._bars.add_task(stage, total=total, completed=kept)
+        self._stages[stage] = _Tally(total, kept, bar)
 
-    def advance() -> None:
-        nonlocal count, logged
-        count += 1
-        if (now := time.monotonic()) > logged + _LOG_SECONDS:
-            left = timedelta(seconds=round((now - began) / count * (total - done - count)))
-            print(f"{label} {done + count}/{total}, {left} left", file=sys.stderr)
-            logged = now
+    def advance(self, stage: str) -> None:
+        tally, now = self._stages[stage], time.monotonic()
+        tally.ended += 1
+        if tally.bar is not None:
+            self._bars.advance(tally.bar)
+        elif self._shown and now > tally.logged + _LOG_SECONDS:
+            done, tally.logged = tally.kept + tally.ended, now
+            left = round((now - tally.began) / tally.ended * (tally.total - done))
+            print(f"{stage:<24} {done}/{tally.total}, {timedelta(0, left)} left", file=sys.stderr)
 
-    yield advance
+    def end(self, stage: str) -> None:
+        tally = self._stages.pop(stage)
+        if tally.bar is not None:
+            self._bars.remove_task(tally.bar)
+        if self._shown and tally.total:
+            kept = f" ({tally.kept} from checkpoints)" if tally.kept else ""
+            count, seconds = f"{tally.total}/{tally.total}", time.monotonic() - tally.began
+            print(f"{stage:<24} {count} in {seconds:.1f} s{kept}", file=sys.stderr)
+
+    def close(self) -> None:
+        if self._bars is not None:
+            self._bars.stop()

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from clustersel.engine.receipts import Receipts
+from clustersel.engine.receipts import Receipt
 from clustersel.formats.files import draft_of
 
 log = logging.getLogger("clustersel")
@@ -23,10 +23,14 @@ def publish(folder: Path, name: str, parts: Iterable[str | bytes]) -> Path:
             kept = path.rename(next(spare for spare in spares if not spare.exists()))
             log.warning("%s had been changed. That copy is now %s.", path, kept.name)
         draft.replace(path)
-    Receipts(folder, "published").issue(zlib.crc32(name.encode()), [path], 0)
+    _receipt(folder, name).issue([path])
     return path
 
 
 def is_published(folder: Path, name: str) -> bool:
     """Whether the file is there as it was written."""
-    return Receipts(folder, "published").holds(zlib.crc32(name.encode()))
+    return _receipt(folder, name).holds()
+
+
+def _receipt(folder: Path, name: str) -> Receipt:
+    return Receipt(folder, "published", str(zlib.crc32(name.encode())))

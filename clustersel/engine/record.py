@@ -1,17 +1,14 @@
 """A run folder's record of what was asked of it and how far it has come."""
 
 import json
-import time
-from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from clustersel.engine.hold import driver_of
-from clustersel.engine.jobs import DASHBOARD, WAITING, BatchJob, log_of, recorded_jobs
-from clustersel.engine.receipts import CHECKPOINTS, Receipts, write_json
+from clustersel.engine.receipts import CHECKPOINTS, write_json
 from clustersel.errors import InputError
-from clustersel.store.provenance import FORMAT_VERSION, Fingerprint, fingerprint
+from clustersel.store.provenance import FORMAT_VERSION, Fingerprint, fingerprint, library_versions
 
 RECORD = Path(CHECKPOINTS, "run.json")
 
@@ -27,6 +24,11 @@ class Record:
     finished: bool = False
     error: str = ""  # what stopped the latest driver
     rejected: bool = False  # that error was in the input
+    version: str = ""  # of clustersel
+    stamps: dict[str, str] = field(default_factory=dict)  # of each input, when it was hashed
+    keys: dict[str, str] = field(default_factory=dict)  # of the stages that have begun
+    options: dict[str, list[str]] = field(default_factory=dict)  # that each of those depends on
+    driver_seconds: float = 0.0  # of processor time, which the latest driver spent outside tasks
 
     @classmethod
     def load(cls, folder: Path) -> "Record":
@@ -44,7 +46,7 @@ class Record:
         raise InputError(f"{folder} comes from a newer clustersel. Upgrade to open it.")
 
     def save(self, folder: Path) -> None:
-        write_json(folder / RECORD, asdict(self))
+        write_json(folder / RECORD, vars(self))
 
     def arguments(self) -> dict[str, Any]:
         """The keyword arguments that ask for this run again."""
@@ -57,7 +59,7 @@ class Record:
 
     def unchanged_input(self, name: str) -> Path | None:
         """An input of one file, for a query that must read what the run read."""
-        for file in self._files(name):
+        for file in self.files_of(name):
             if fingerprint(Path(file["path"])) != file:
                 raise InputError(
                     f"{file['path']} has changed since the run read it. Put it back as it was, or "
@@ -67,7 +69,10 @@ class Record:
         return None
 
     def changes_from(self, earlier: "Record") -> list[str]:
-        """How this request differs. Inputs are compared by content, so they are free to move."""
+        """How this request differs. Inputs are compared by content, so they are free to move.
+
+        A file that is still to be hashed, in either record, is taken to be the same.
+        """
         if self.command != earlier.command:
             return [f"the command was {earlier.command} and is now {self.command}"]
         changes = []
@@ -76,68 +81,41 @@ class Record:
             if old != new:
                 changes.append(f"{name} was {_show(old)} and is now {_show(new)}")
         for name in self.inputs | earlier.inputs:
-            old_files, new_files = earlier._files(name), self._files(name)
-            if [f | {"path": ""} for f in old_files] != [f | {"path": ""} for f in new_files]:
+            old_files, new_files = earlier.files_of(name), self.files_of(name)
+            if len(old_files) != len(new_files) or any(map(_differ, old_files, new_files)):
                 was, now = (_show([f["path"] for f in files]) for files in (old_files, new_files))
                 edited, swapped = f"({now}) has other content", f"was {was} and is now {now}"
                 changes.append(f"{name} {edited if was == now else swapped}")
         return changes
 
-    def _files(self, name: str) -> list[Fingerprint]:
+    def fingerprints(self) -> Iterator[Fingerprint]:
+        """Those of all the inputs."""
+        return (file for name in self.inputs for file in self.files_of(name))
+
+    def files_of(self, name: str) -> list[Fingerprint]:
         files = self.inputs.get(name, [])
         return files if isinstance(files, list) else [files]
+
+
+def provenance(folder: Path, stage: str) -> dict[str, Any]:
+    """What a stage's store records of its making: the options that it depends on, and versions."""
+    record = Record.load(folder)
+    used = record.options[stage]
+    return {
+        "command": record.command,
+        "parameters": {name: x for name, x in record.parameters.items() if name in used},
+        "inputs": {name: x for name, x in record.inputs.items() if name.partition(" ")[0] in used},
+        "versions": library_versions(),
+    }
+
+
+def _differ(old: Fingerprint, new: Fingerprint) -> bool:
+    return len(old) > 1 and len(new) > 1 and old | {"path": ""} != new | {"path": ""}
 
 
 def _show(value: Any) -> str:
     if value is None or value == []:
         return "not given"
-    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
-
-
-@dataclass(frozen=True)
-class StageStatus:
-    name: str
-    done: int
-    partitions: int
-
-
-@dataclass(frozen=True)
-class Status:
-    command: str
-    state: Literal["queued", "running", "finished", "failed", "stopped"]
-    stages: list[StageStatus]  # those that have begun
-    driver: str | None
-    seconds_left: float | None  # in the running stage, at its pace so far
-    error: str
-    jobs: list[BatchJob]  # that were submitted, and have not been seen to end
-    dashboard: str | None  # its address, and how to reach it
-    waiting: str | None  # why a running driver has no worker
-
-
-def status(run: "str | Path") -> Status:
-    """How far a run has come, from its folder alone. Files are verified on resuming, not here."""
-    folder = Path(run)
-    driver, jobs, record = driver_of(folder), recorded_jobs(folder), Record.load(folder)
-    receipts = {name: Receipts(folder, name).issued() for name in record.stages}
-    stages = [StageStatus(name, len(receipts[name]), n) for name, n in record.stages.items()]
-    unfinished = [stage for stage in stages if stage.done < stage.partitions]
-    seconds_left = dashboard = waiting = None
-    state: Any = "finished" if record.finished and not unfinished else "stopped"
-    if driver is not None:
-        state = "running"
-        with suppress(FileNotFoundError):
-            waiting = (folder / WAITING).read_text() or None
-        with suppress(OSError):  # only the run's user may read the address
-            for stage in unfinished:
-                times = (file.stat().st_mtime for file in receipts[stage.name])
-                if recent := sum(ended >= record.started for ended in times):
-                    pace = (time.time() - record.started) / recent
-                    seconds_left = pace * (stage.partitions - stage.done)
-            dashboard = (folder / DASHBOARD).read_text()
-    elif record.error:
-        state = "failed"
-    elif any(job.role == "driver" and not log_of(folder, job.name).exists() for job in jobs):
-        state = "queued"
-    return Status(
-        record.command, state, stages, driver, seconds_left, record.error, jobs, dashboard, waiting
-    )
+    if isinstance(value, list):
+        return ",".join(map(str, value[:8])) + ",..." * (len(value) > 8)
+    return str(value)

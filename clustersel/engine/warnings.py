@@ -2,13 +2,53 @@
 
 import json
 import logging
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from clustersel.engine.receipts import CHECKPOINTS, write_json
 
 WARNINGS = Path(CHECKPOINTS, "warnings.json")
+
+Message = tuple[int, str]  # a level of the module `logging`, and the text
+
+_listeners: list[Callable[[logging.LogRecord], None]] = []
+
+
+def _tell_listeners(record: logging.LogRecord) -> bool:
+    for listener in _listeners.copy():
+        listener(record)
+    return True
+
+
+logging.getLogger("clustersel").addFilter(_tell_listeners)
+
+
+@contextmanager
+def _listening_with(listener: Callable[[logging.LogRecord], None]) -> Iterator[None]:
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.remove(listener)
+
+
+@contextmanager
+def listening() -> Iterator[list[Message]]:
+    """Gives a list, to which every message that this thread logs is added."""
+    heard, thread = list[Message](), threading.get_ident()
+
+    def hear(record: logging.LogRecord) -> None:
+        if record.thread == thread:
+            heard.append((record.levelno, record.getMessage()))
+
+    with _listening_with(hear):
+        yield heard
+
+
+def warnings_among(messages: Iterable[Message]) -> list[str]:
+    return [text for level, text in messages if level >= logging.WARNING]
 
 
 def read_warnings(folder: Path) -> list[str]:
@@ -19,25 +59,23 @@ def read_warnings(folder: Path) -> list[str]:
 
 
 @contextmanager
-def keeping_warnings(folder: Path) -> Iterator[None]:
-    """Add to the folder's warnings as they come, since a resumed run does not give them again."""
-    log, keeper = logging.getLogger("clustersel"), _Keeper(folder)
-    log.addHandler(keeper)
-    try:
+def keeping_warnings(folder: Path, first: Iterable[str] = ()) -> Iterator[None]:
+    """Add to the folder's warnings as they come, since a resumed run does not give them again.
+
+    `first` are some that were given before the folder was opened.
+    """
+    one_at_a_time = threading.Lock()
+
+    def keep(message: str) -> None:
+        with one_at_a_time, suppress(OSError):  # a full disk is reported by the work that it stops
+            if message not in (kept := read_warnings(folder)):
+                write_json(folder / WARNINGS, [*kept, message])
+
+    def hear(record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            keep(record.getMessage())
+
+    for message in first:
+        keep(message)
+    with _listening_with(hear):
         yield
-    finally:
-        log.removeHandler(keeper)
-
-
-class _Keeper(logging.Handler):
-    def __init__(self, folder: Path):
-        super().__init__(logging.WARNING)
-        self._folder = folder
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if (message := record.getMessage()) not in (kept := read_warnings(self._folder)):
-            with suppress(OSError):  # a full disk is reported by the work that it stops
-                write_json(self._folder / WARNINGS, [*kept, message])
-        handlers = logging.getLogger("clustersel").handlers + logging.root.handlers
-        if handlers[0] is self and all(isinstance(handler, _Keeper) for handler in handlers):
-            logging.StreamHandler().emit(record)  # as Python does while there is no handler

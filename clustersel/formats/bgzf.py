@@ -6,6 +6,7 @@ SAM, tabix and CSI specifications.
 
 import gzip
 import io
+import re
 import struct
 import zlib
 from pathlib import Path
@@ -14,19 +15,29 @@ from typing import Any
 from clustersel.errors import InputError
 from clustersel.formats.files import reading
 
-_START, _EXTRA_FIELD = b"\x1f\x8b\x08\x04", b"BC\x02\x00"
+BLOCK_HEADER = re.compile(rb"\x1f\x8b\x08\x04.{6}\x06\x00BC\x02\x00", re.DOTALL)
+
 _END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")  # an empty block
 _TABIX_DEPTH = 5  # levels of bins
 _TABIX_SETTINGS = 28  # bytes, before the chromosomes' names
 
 
+def is_whole_bgzf(path: Path) -> bool:
+    return all(_looks_like_bgzf(path))
+
+
 def require_whole(path: Path) -> None:
     """Refuse a bgzipped file that lacks its last block. Any other kind of file passes."""
+    if _looks_like_bgzf(path) == (True, False):
+        raise InputError(f"{path} is cut short: it lacks bgzip's last block. Copy it again.")
+
+
+def _looks_like_bgzf(path: Path) -> tuple[bool, bool]:
+    """Whether a file starts as a bgzipped one does, and whether it ends so."""
     with reading(path), path.open("rb") as stream:
         first = stream.read(len(_END))
         stream.seek(-len(first), io.SEEK_END)
-        if (first[:4], first[12:16]) == (_START, _EXTRA_FIELD) and stream.read() != _END:
-            raise InputError(f"{path} is cut short: it lacks bgzip's last block. Copy it again.")
+        return bool(BLOCK_HEADER.match(first)), stream.read() == _END
 
 
 def read_index(path: Path, index: Path) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,14 @@ BLOCK = record_type("line offset row rows gene gene_end")
 """`gene` is the offset of the name of its gene, as on a MAF `r` line, where there is one."""
 
 
+class Bookmark(NamedTuple):
+    """A place between two blocks in a file's text, from which reading can go on."""
+
+    offset: int
+    line: int
+    ahead: int  # the bytes after it that had been read, which decide where the next batch ends
+
+
 @dataclass(frozen=True)
 class Batch:
     """Whole blocks of an alignment file, each with at least one row."""
@@ -29,6 +38,7 @@ class Batch:
     blocks: Records  # of BLOCK
     rows: Records  # of ROW
     scores: Ints | None = None  # of the blocks, where the format ranks overlapping ones by score
+    bookmark: Bookmark | None = None  # just after the batch, where the format allows one
 
     def words(self, starts: Ints, ends: Ints) -> list[str]:
         text = self.text.data

@@ -8,10 +8,10 @@ import numpy as np
 from clustersel.errors import InputError, quote
 from clustersel.formats.files import MAX_LINE, PathLike, open_text
 from clustersel.jit import Bytes
+from clustersel.limits import MAX_SITE
 from clustersel.sequence.bases import INVALID, decode, encode
 from clustersel.sequence.sequences import Sequences
 
-MAX_SITE = 1_000_000  # bases
 MAX_CHROMOSOME = 1 << 32
 
 _BLANKS = str.maketrans("", "", " \t\n")

@@ -5,10 +5,10 @@ import lzma
 import os
 import uuid
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, TextIO, TypeVar
+from typing import Any, BinaryIO, TextIO
 
 from isal.igzip_lib import IsalError
 from xopen import xopen
@@ -16,29 +16,11 @@ from xopen import xopen
 from clustersel.errors import InputError
 
 PathLike = str | os.PathLike[str]
-Fields = TypeVar("Fields")
 Line = tuple[int, str]  # the number and stripped text of one that is neither blank nor a comment
 
 MAX_LINE = 1 << 20  # characters in a line of a table
 MAX_WHOLE = 1 << 24  # in a file that is read at once
 _READ_ERRORS: Any = (OSError, EOFError, IsalError, zlib.error, lzma.LZMAError)
-
-
-def as_paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
-    """Absolute, since workers have their own working folders."""
-    paths = [given] if isinstance(given, str | os.PathLike) else given
-    return [Path(path).absolute() for path in paths]
-
-
-def from_arguments(kind: type[Fields], arguments: Mapping[str, Any]) -> Fields:
-    """A dataclass of a function's arguments of the same names, with its files as `Path`s."""
-    values = {name: arguments[name] for name in kind.__annotations__}
-    for name, annotation in kind.__annotations__.items():
-        if annotation == Sequence[Path]:
-            values[name] = as_paths(values[name])
-        elif annotation == Path | None and values[name] is not None:
-            values[name] = Path(values[name]).absolute()
-    return kind(**values)
 
 
 @contextmanager

@@ -1,13 +1,17 @@
 """MAF alignments, read as a stream of batches of whole blocks that keep the file's own bytes."""
 
 import codecs
+import io
+import re
 from collections.abc import Iterator
-from typing import Any
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from clustersel.errors import InputError, quote
-from clustersel.formats.blocks import BATCH_BYTES, BLOCK, MAX_BLOCK_BYTES, ROW, Batch
+from clustersel.formats.blocks import BATCH_BYTES, BLOCK, MAX_BLOCK_BYTES, ROW, Batch, Bookmark
+from clustersel.formats.byte_ranges import ByteRange, open_range
 from clustersel.formats.files import PathLike, open_bytes
 from clustersel.jit import Bytes, Ints, Records, lean_kernel
 from clustersel.jit.bits import WINDOW, find_byte, lowest_bit, popcount
@@ -26,6 +30,7 @@ _PROBLEMS = {
 _TAB, _LF, _CR, _SPACE, _HASH, _PLUS, _MINUS, _ZERO = b"\t\n\r #+-0"
 _A, _R, _S, _Z = b"arsz"
 _TRACK = np.frombuffer(b"track", np.uint8)
+_BLOCK_START = re.compile(rb"[\r\n][ \t]*a[ \t\r\n]")
 _SHORTEST_ROW = len("s x 0 0 + 0 -")
 
 
@@ -33,31 +38,103 @@ class NoRowsError(InputError):
     """A MAF file has no block, as that of a scaffold to which nothing aligns."""
 
 
-def read_maf(path: PathLike, batch_bytes: int = BATCH_BYTES) -> Iterator[Batch]:
+def read_maf(
+    path: PathLike, batch_bytes: int = BATCH_BYTES, bookmark: Bookmark | None = None
+) -> Iterator[Batch]:
+    """The whole file; or, from a batch's `bookmark`, the very batches that followed it."""
     with open_bytes(path) as stream:
-        rest = np.frombuffer(stream.read(3).removeprefix(codecs.BOM_UTF8), np.uint8)
-        line, at_end, seen = 1, False, False
-        while not at_end:
-            if len(rest) >= MAX_BLOCK_BYTES:
-                raise InputError(
-                    f"{path} line {line}: this block is over {MAX_BLOCK_BYTES:,} bytes, the "
-                    "limit. Split it into shorter blocks."
-                )
-            room = min(len(rest) + max(batch_bytes, len(rest)), MAX_BLOCK_BYTES)
-            text = np.empty(room + WINDOW, np.uint8)
-            text[: len(rest)] = rest
-            size = len(rest) + stream.readinto(text.data[len(rest) : room])  # type: ignore[attr-defined]
-            text[size : size + WINDOW], at_end = _LF, size < room  # the kernels read past the end
-            blocks, rows, used, line, problem = _index(text[:size], line, at_end)
-            if problem:
-                shown = bytes(text[used:size][:80]).decode(errors="replace").splitlines()[0]
-                raise InputError(f"{path} line {line}, {quote(shown)}: {_PROBLEMS[problem]}")
-            rest = text[used:size]
-            if len(rows):
-                seen = True
-                yield Batch(path, text, blocks[blocks["rows"] > 0], rows)
+        if bookmark:
+            stream.seek(bookmark.offset)
+            yield from _read_batches(
+                path, stream, stream.read(bookmark.ahead), bookmark, batch_bytes
+            )
+            return
+        start, seen = stream.read(3), False
+        first = start.removeprefix(codecs.BOM_UTF8)
+        place = Bookmark(len(start) - len(first), 1, len(first))
+        for batch in _read_batches(path, stream, first, place, batch_bytes):
+            seen = True
+            yield batch
     if not seen:
         raise NoRowsError(f"{path} holds no aligned rows. Give a MAF file.")
+
+
+def read_maf_range(
+    path: Path, span: ByteRange, first_line: int = 1, batch_bytes: int = BATCH_BYTES
+) -> Iterator[Batch]:
+    """The blocks whose "a" line follows a line end in the range. So ranges that tile a file share
+    out its blocks. `first_line` is the number that the first block's line is given."""
+    with open_range(path, span) as (stream, size):
+        if span.start == 0:
+            first = (start := stream.read(3)).removeprefix(codecs.BOM_UTF8)
+            offset = len(start) - len(first)
+        else:
+            offset, first = _find_block(stream, size)
+        if offset <= size:
+            place = Bookmark(offset, first_line, len(first))
+            yield from _read_batches(path, stream, first, place, batch_bytes, size)
+
+
+def first_line_of(path: Path, span: ByteRange) -> int:
+    """The number in the whole file of a range's first block's line. It reads all that is before."""
+    if span.start == 0:
+        return 1
+    with open_range(path, span) as (stream, size):
+        offset, _ = _find_block(stream, size)
+    with open_range(path, ByteRange(0, span.start)) as (stream, before):
+        text = io.TextIOWrapper(stream, "latin-1", newline="")
+        lines, left, last = 1, before + offset, ""
+        while left and (some := text.read(min(left, BATCH_BYTES))):
+            lines += some.count("\n") + some.count("\r") - (last + some).count("\r\n")
+            left, last = left - len(some), some[-1]
+    return lines
+
+
+def _find_block(stream: BinaryIO, size: int) -> tuple[int, bytes]:
+    """The offset of the first "a" line after a line end, and what has been read from there on.
+
+    The offset is over `size` if no such line end comes before that.
+    """
+    offset, text = 0, b""
+    while offset <= size and (more := stream.read(1 << 16)):
+        if found := _BLOCK_START.search(text := text + more):
+            return offset + found.start() + 1, text[found.start() + 1 :]
+        offset, text = offset + max(len(text) - WINDOW, 0), text[-WINDOW:]
+    return size + 1, b""
+
+
+def _read_batches(
+    path: PathLike,
+    stream: BinaryIO,
+    first: bytes,
+    place: Bookmark,
+    batch_bytes: int,
+    last_offset: int = 1 << 62,
+) -> Iterator[Batch]:
+    """Batches from the text that starts with `first` and goes on in `stream`, and which lies at
+    `place`. They end with the last block that starts at or before `last_offset`."""
+    rest, (offset, line, _), at_end = np.frombuffer(first, np.uint8), place, False
+    while not at_end and offset <= last_offset:
+        if len(rest) >= MAX_BLOCK_BYTES:
+            raise InputError(
+                f"{path} line {line}: this block is over {MAX_BLOCK_BYTES:,} bytes, the "
+                "limit. Split it into shorter blocks."
+            )
+        wanted = min(batch_bytes, last_offset - offset + (1 << 16))
+        room = min(len(rest) + max(wanted, len(rest)), MAX_BLOCK_BYTES)
+        text = np.empty(room + WINDOW, np.uint8)
+        text[: len(rest)] = rest
+        size = len(rest) + stream.readinto(text.data[len(rest) : room])  # type: ignore[attr-defined]
+        text[size : size + WINDOW], at_end = _LF, size < room  # the kernels read past the end
+        blocks, rows, used, line, problem = _index(text[:size], line, at_end)
+        if problem:
+            shown = bytes(text[used:size][:80]).decode(errors="replace").splitlines()[0]
+            raise InputError(f"{path} line {line}, {quote(shown)}: {_PROBLEMS[problem]}")
+        blocks = blocks[(blocks["rows"] > 0) & (blocks["offset"] <= last_offset - offset)]
+        rest, offset = text[used:size], offset + int(used)
+        if len(blocks):
+            rows = rows[: blocks["row"][-1] + blocks["rows"][-1]]
+            yield Batch(path, text, blocks, rows, None, Bookmark(offset, int(line), len(rest)))
 
 
 def _index(text: Bytes, line: int, at_end: bool) -> tuple[Records, Records, int, int, int]:

@@ -10,9 +10,9 @@ from clustersel.formats.files import PathLike
 from clustersel.formats.rows import read_table
 from clustersel.formats.table import format_table
 from clustersel.jit import Floats
+from clustersel.limits import MAX_K
 from clustersel.sequence.bases import encode
 from clustersel.sequence.kmers import (
-    MAX_K,
     NO_KMER,
     kmer_length,
     kmer_letters,

@@ -8,7 +8,7 @@ from clustersel.formats.motifs import read_motifs
 from clustersel.jit import Floats, Ints
 from clustersel.report import plots
 from clustersel.report.page import MOST_ROWS, Checks, Contents
-from clustersel.retention.finished import FinishedScan
+from clustersel.retention.open_results import FinishedScan
 from clustersel.retention.strands import distinct_ranks
 from clustersel.sequence.kmers import kmer_length, kmer_names
 from clustersel.store.layouts import SPECIES, Assembled, Retention, variables

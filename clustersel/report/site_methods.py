@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from clustersel.selection.calibrated.design import Design
 from clustersel.selection.open_results import FinishedTest
-from clustersel.selection.settings import Settings
+from clustersel.selection.settings import SelectionSettings
 
 CITATIONS = [
     "Liu and Robinson-Rechavi (2020). Robust inference of positive selection on regulatory "
@@ -50,7 +50,7 @@ def _default(design: Design) -> Iterator[str]:
     yield "Positions beside indels and in short tandem repeats were left out."
 
 
-def _drawn(settings: Settings) -> Iterator[str]:
+def _drawn(settings: SelectionSettings) -> Iterator[str]:
     yield (
         "The change in affinity (deltaSVM) was predicted by a gapped k-mer SVM (Lee 2016), and "
         f"compared with at least {settings.draws:,} random sets of as many substitutions in the "

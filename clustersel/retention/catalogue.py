@@ -1,15 +1,17 @@
 """The motifs of a scan: every k-mer, or composite motifs with the decoys that calibrate them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from clustersel.jit import Bytes, Flags, Floats, Ints
-from clustersel.retention.losses import N_TOTALS, count_losses
-from clustersel.retention.pattern_losses import count_pattern_losses
-from clustersel.retention.stretches import Stretch
+from clustersel.alignment.size import AlignmentSize
+from clustersel.alignment.stored import StoredAlignment
+from clustersel.jit import Bytes, Floats, Ints
+from clustersel.retention.calibrated.local_rates import Stretch
+from clustersel.retention.calibrated.losses import GAINS, N_TOTALS, count_losses
+from clustersel.retention.calibrated.pattern_losses import count_pattern_losses
 from clustersel.sequence.kmers import (
     NO_KMER,
     kmer_bases,
@@ -25,10 +27,20 @@ _LEAST_DECOYS = 200
 
 @dataclass(frozen=True)
 class Branches:
+    """The tree below one node, whose nodes are numbered anew from 0."""
+
+    nodes: slice  # of the whole tree
     parents: Ints
-    counted: Flags
     chances: Floats  # as `change_chances` gives them
-    reference: int  # its node
+    reference: int  # its node, which may lie outside
+
+    @classmethod
+    def below(cls, root: int, alignment: StoredAlignment, chances: Floats) -> "Branches":
+        tree, first = alignment.tree, root
+        while len(children := np.flatnonzero(tree.parents == first)):
+            first = int(children[0])
+        nodes, parents = slice(first, root + 1), np.append(tree.parents[first:root] - first, -1)
+        return cls(nodes, parents, chances[nodes], int(tree.leaves[alignment.reference]) - first)
 
 
 class Catalogue(Protocol):
@@ -53,7 +65,15 @@ class Catalogue(Protocol):
         """From a share for each motif on the given strand, the one that its test takes."""
 
     def features(self, numbers: Ints) -> Floats: ...
-    def count(self, stretches: Iterable[Stretch], branches: Branches) -> Floats: ...
+    def count(self, stretches: Iterable[Stretch], scopes: Sequence[Branches]) -> Iterator[Floats]:
+        """For each scope, the totals by motif, from one pass over the stretches."""
+
+    @property
+    def seconds_for_a_base(self) -> float:
+        """About how long `count` takes for one base of one node."""
+
+    def seen_in(self, size: AlignmentSize, parts: int) -> float:
+        """About how many motifs occur in one of so many parts of an alignment."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +81,7 @@ class Kmers:
     k: int
     both_strands: bool = False
     least_tau = 0.005
+    seconds_for_a_base = 8e-9
 
     @property
     def n_motifs(self) -> int:
@@ -97,18 +118,25 @@ class Kmers:
             return (_kmer_features(bases) + _kmer_features(others)) / 2
         return _kmer_features(bases)
 
-    def count(self, stretches: Iterable[Stretch], branches: Branches) -> Floats:
-        sums, counts = np.zeros((self.size, 4)), np.zeros((2, self.size), np.uint32)
-        hazards = np.ascontiguousarray(-np.log1p(-branches.chances[..., 0]), np.float32)
-        tree = branches.parents, branches.counted, hazards, branches.reference
+    def count(self, stretches: Iterable[Stretch], scopes: Sequence[Branches]) -> Iterator[Floats]:
+        tallies = [(np.zeros((self.size, 4)), np.zeros((2, self.size), np.uint32)) for _ in scopes]
+        hazards = [np.ascontiguousarray(-np.log1p(-x.chances[..., 0]), np.float32) for x in scopes]
         for stretch in stretches:
-            count_losses(stretch, *tree, self.k, sums, counts)
-        totals = np.empty((self.size, N_TOTALS))
-        totals[:, :4], totals[:, 4:] = sums, counts.T
-        if self.both_strands:
-            others = reverse_complements(self.k)
-            totals += totals[others] * (others != np.arange(self.size))[:, None]
-        return totals
+            for scope, own, tally in zip(scopes, hazards, tallies, strict=True):
+                within = stretch.of_nodes(scope.nodes)
+                count_losses(within, scope.parents, own, scope.reference, self.k, *tally)
+        for sums, counts in tallies:
+            totals = np.empty((self.size, N_TOTALS))
+            totals[:, :GAINS], totals[:, GAINS:] = sums, counts.T
+            if self.both_strands:
+                others = reverse_complements(self.k)
+                totals += totals[others] * (others != np.arange(self.size))[:, None]
+            yield totals
+
+    def seen_in(self, size: AlignmentSize, parts: int) -> float:
+        """Substitutions bring each position about one more k-mer for every five species."""
+        windows = size.positions / parts * (1 + size.species / 5)
+        return float(-self.size * np.expm1(-windows / self.size))
 
 
 @dataclass(frozen=True)
@@ -167,14 +195,24 @@ class Composites:
             columns.append([1, np.log(strictness / 8), *composition])
         return np.array(columns).reshape(-1, 5).T
 
-    def count(self, stretches: Iterable[Stretch], branches: Branches) -> Floats:
-        totals = np.zeros((self.size, N_TOTALS))
+    def count(self, stretches: Iterable[Stretch], scopes: Sequence[Branches]) -> Iterator[Floats]:
+        totals = np.zeros((len(scopes), self.size, N_TOTALS))
         index = index_patterns(self.patterns, self.both_strands)
-        chances = branches.chances.astype(np.float32)
-        tree = branches.parents, branches.counted, chances, branches.reference
+        chances = [scope.chances.astype(np.float32) for scope in scopes]
         for stretch in stretches:
-            count_pattern_losses(stretch, *tree, index, totals)
-        return totals
+            for scope, own, total in zip(scopes, chances, totals, strict=True):
+                within = stretch.of_nodes(scope.nodes)
+                count_pattern_losses(within, scope.parents, own, scope.reference, index, total)
+        return iter(totals)
+
+    @property
+    def seconds_for_a_base(self) -> float:
+        """A matrix has far more occurrences than a string, and each costs more."""
+        own = sum(2e-10 if pattern.budget else 5e-12 for pattern in self.patterns)
+        return 4e-9 + own * (1 + self.both_strands)
+
+    def seen_in(self, size: AlignmentSize, parts: int) -> float:
+        return self.size
 
 
 def _kmer_features(bases: Ints) -> Floats:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from clustersel.engine.options import callable_name
 from clustersel.errors import InputError, quote
 from clustersel.jit import Floats
 from clustersel.sequence.bases import UNKNOWN, decode
@@ -19,11 +20,6 @@ ScoringFunction = Callable[[list[str]], Any]
 BATCH = 1024  # the most strings in one call
 
 _ONE_AT_A_TIME = threading.Lock()  # the function need not be safe to call from several threads
-
-
-def name_of(function: ScoringFunction) -> str:
-    """The function's name, for the record of a run."""
-    return str(getattr(function, "__qualname__", type(function).__qualname__))
 
 
 @dataclass(frozen=True)
@@ -52,19 +48,17 @@ class Function:
         return np.concatenate(parts)
 
     def _as_scores(self, returned: Any, batch: list[str]) -> Floats:
+        name = callable_name(self.function)
         remedy = "Return one finite number for each string, as a list or an array."
         try:
             scores = np.asarray(returned, np.float64).reshape(len(batch))
         except (TypeError, ValueError, RuntimeError) as error:
             raise InputError(
-                f"The scorer {name_of(self.function)} was given {len(batch):,} strings, and its "
+                f"The scorer {name} was given {len(batch):,} strings, and its "
                 f"result is not as many numbers ({error}). {remedy}"
             ) from None
         for i in np.flatnonzero(~np.isfinite(scores))[:1]:
-            raise InputError(
-                f"The scorer {name_of(self.function)} gave {scores[i]} for {quote(batch[i])}. "
-                f"{remedy}"
-            )
+            raise InputError(f"The scorer {name} gave {scores[i]} for {quote(batch[i])}. {remedy}")
         return scores
 
 

@@ -1,6 +1,6 @@
 """A finished selection run, opened for queries."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from clustersel.engine.record import Record
-from clustersel.formats.files import from_arguments
 from clustersel.jit import Flags, Floats, Ints
 from clustersel.selection.calibrated.design import Design, make_design
 from clustersel.selection.calibrated.top_nulls import TOP_SITES
 from clustersel.selection.paper.null_stages import read_pairs_range, sample_null
 from clustersel.selection.paths import Folder
-from clustersel.selection.settings import Inputs, Settings
+from clustersel.selection.settings import SelectionSettings
 from clustersel.selection.tables import LEVEL, read_table
 from clustersel.sequence.contexts import NO_CONTEXT
 from clustersel.store.layouts import Branches, Examples, FamilyWork, SelectionWork
@@ -28,19 +27,14 @@ class FinishedTest:
         self.results = self.stores.results
         self.attributes = self.results.attributes("selection")
         self._record = Record.load(folder)
-        self.settings = Settings(**self._record.parameters)
+        self.settings = SelectionSettings(output=folder, **self._record.arguments())
 
     @cached_property
     def design(self) -> Design | None:
         """That of a run of the default test. A run of the paper's, or of format 1, has none."""
         if not self.results.has(Branches.BRANCH):
             return None
-        absent = {
-            name: () if kind == Sequence[Path] else None
-            for name, kind in Inputs.__annotations__.items()
-        }
-        inputs = from_arguments(Inputs, absent | self._record.arguments())
-        return make_design(self.folder, inputs, self.settings)
+        return make_design(self.settings)
 
     def table(self, name: str) -> pd.DataFrame:
         """One of the run's tables, such as "sets". It is empty if the run has no such table."""

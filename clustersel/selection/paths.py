@@ -25,6 +25,7 @@ class Folder:
         self.weights = Store(path / "weights.zarr")
         self.results = Store(path / "results.zarr")
         self.work = Store(path / WORK)
+        self.columns = Store(path / WORK / "columns")  # of results.zarr, until the last stage
         self.peaks = Store(path / WORK / "peaks")
         self.anchors = Store(path / WORK / "anchors")
         self.examples = Store(path / WORK / "examples")

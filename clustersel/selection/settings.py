@@ -1,18 +1,17 @@
-"""The options of a selection run, checked before any work starts."""
+"""The options of a selection run, and the rules that join them."""
 
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, ClassVar, Literal
 
-from clustersel.errors import InputError, quote, require_choice, require_range
-from clustersel.formats.aliases import SAME_NAMES, Renaming, renaming
-from clustersel.formats.bed import read_bed
-from clustersel.formats.fasta import MAX_SITE
-from clustersel.formats.files import PathLike, as_paths
-from clustersel.scorers.gkm.kernel import Kernel
-from clustersel.scorers.gkm.training import Trainer
+from clustersel.engine.options import PathLike, as_paths, option, split_names
+from clustersel.engine.request import FilesByName
+from clustersel.errors import InputError, quote, require_choice
+from clustersel.limits import MAX_SITE
+from clustersel.scorers.gkm.settings import SvmSettings
 
 log = logging.getLogger("clustersel")
 
@@ -20,98 +19,6 @@ DRAWS, MAX_DRAWS = 10_000, 10_000_000
 SCORERS = ("motif", "effects", "model", "weights", "scorer")
 
 Factors = Mapping[str, PathLike | Sequence[PathLike]] | Sequence[str]
-
-
-@dataclass(frozen=True)
-class Inputs:
-    """The files. `run_selection` describes them."""
-
-    peaks: Sequence[Path]
-    factors: Mapping[str, Sequence[Path]]
-    alignment: Sequence[Path]
-    sister_peaks: Sequence[Path]
-    outgroup_peaks: Sequence[Path]
-    genome: Path | None
-    tree: Path | None
-    chrom_aliases: Path | None
-    sister_genome: Path | None
-    outgroup_genome: Path | None
-    sister_chain: Path | None
-    outgroup_chain: Path | None
-    ancestors: Path | None
-    derived: Path | None
-    positives: Path | None
-    negatives: Path | None
-    model: Path | None
-    weights: Path | None
-    motif: Path | None
-    effects: Path | None
-    motif_db: Path | None
-
-    @property
-    def peaks_by_factor(self) -> Mapping[str, Sequence[Path]]:
-        """`peaks` are those of one factor, whose name is empty."""
-        return self.factors or {"": self.peaks}
-
-    @property
-    def first_peaks(self) -> Path:
-        return next(iter(self.peaks_by_factor.values()))[0]
-
-    @property
-    def rename(self) -> Renaming:
-        """Gives the focal genome's chromosomes the names that the first file of peaks uses."""
-        if self.chrom_aliases is None:
-            return SAME_NAMES
-        return renaming(self.chrom_aliases, dict.fromkeys(read_bed(self.first_peaks).loci.chroms))
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The parameters. `run_selection` describes them."""
-
-    focal: str | None
-    sister: str | None
-    outgroup: str | None
-    method: str
-    tail: str
-    draws: int
-    max_draws: int
-    seed: int
-    ascertainment: str
-    exclude_cpg: bool
-    exclude_adjacent: bool
-    transition_ratio: float | None
-    sister_control: bool
-    regimes: bool
-    kernel: str
-    l: int
-    k: int
-    d: int
-    c: float
-    positive_weight: float
-    one_strand: bool
-    branches: Sequence[str] | None = None
-    motif_name: str | None = None
-    scorer: str | None = None  # the name of the user's function
-    min_roc_area: float | None = None
-    peak_width: int | None = None
-
-    @property
-    def calibrated(self) -> bool:
-        return self.method == "calibrated"
-
-    @property
-    def least_roc_area(self) -> float:
-        return 0.6 if self.min_roc_area is None else self.min_roc_area
-
-    @property
-    def trainer(self) -> Trainer:
-        gkm = Kernel(self.kernel, self.l, self.k, self.d, not self.one_strand)
-        return Trainer(gkm, self.c, self.positive_weight)
-
-    @property
-    def species(self) -> list[str]:
-        return [name for name in (self.focal, self.sister, self.outgroup) if name]
 
 
 def parse_factors(factors: Factors) -> dict[str, list[Path]]:
@@ -135,35 +42,159 @@ def parse_factors(factors: Factors) -> dict[str, list[Path]]:
     return dict(sorted(listed))
 
 
-def check(inputs: Inputs, settings: Settings) -> None:
-    """Refuse values that are out of range, and options that do not go together."""
-    require_choice("--method", settings.method, ["calibrated", "paper"])
-    require_choice("--tail", settings.tail, ["upper", "lower"])
-    require_range("--draws", settings.draws, 1, 10**9)
-    require_range("--max-draws", settings.max_draws, 1, 10**9)
-    require_range("--seed", settings.seed, 0, 2**63)
-    if settings.transition_ratio is not None:
-        require_range("--transition-ratio", settings.transition_ratio, 0.01, 100)
-    if settings.min_roc_area is not None:
-        require_range("--min-roc-area", settings.min_roc_area, 0, 1)
-    if settings.peak_width is not None:
-        require_range("--peak-width", settings.peak_width, 2, MAX_SITE)
-    _ = settings.trainer  # building it checks the SVM's options
+@dataclass(frozen=True)
+class SelectionSettings(SvmSettings):
+    """Test whether each binding site's substitutions changed its affinity more than chance would.
 
-    given = {name for name, value in (vars(inputs) | vars(settings)).items() if value}
-    _check_sites(given, settings)
-    _check_scorer(given)
-    if settings.calibrated:
-        _check_direction(given, settings)
-    elif unused := sorted(given & {*_ONLY_BY_DEFAULT}):
-        raise InputError(f"{_options(unused)} cannot be used with --method paper.")
+    Give --peaks or --factor, with --genome, --alignment and --focal, and either --tree or --sister
+    and --outgroup. Or give --ancestors and --derived. Affinity is learned from the sites, unless
+    --motif, --model, --weights or --effects gives it.
+    """
+
+    command: ClassVar[str] = "selection"
+    peaks: Sequence[Path] = option(
+        (), "One factor's peaks, in a file for each sample.", metavar="BED..."
+    )
+    factors: FilesByName = option(
+        (),
+        "In place of --peaks: each of several factors' name and its files.",
+        flags=("--factor",),
+        metavar="NAME=BED,...",
+        parse=parse_factors,
+    )
+    peak_width: int | None = option(
+        None, "Make every peak this wide, around its summit or its middle.", within=(2, MAX_SITE)
+    )
+    genome: Path | None = option(None, "The focal species' genome, as FASTA or 2bit.")
+    alignment: Sequence[Path] = option((), "MAF; or axt or chain files, the sister's first.")
+    chrom_aliases: Path | None = option(
+        None,
+        "UCSC's chromAlias file or NCBI's assembly report, where the inputs name the focal "
+        "genome's chromosomes differently. Results use the names of the first peaks.",
+    )
+    focal: str | None = option(None, "The species of the peaks.", metavar="NAME")
+    sister: str | None = option(None, "Its closest relative in the alignment.", metavar="NAME")
+    outgroup: str | None = option(None, "A more distant one.", metavar="NAME")
+    tree: Path | None = option(None, "In place of those two: a rooted Newick tree of the species.")
+    branches: Sequence[str] | None = option(
+        None,
+        "Test these branches of the tree too: species, clades' labels, or A+B for the branch above "
+        "the last common ancestor of A and B.",
+        metavar="all|NAME,...",
+        parse=split_names,
+    )
+    sister_genome: Path | None = option(None, "The sister's genome, for an alignment of chains.")
+    outgroup_genome: Path | None = option(None, "The outgroup's.")
+    sister_peaks: Sequence[Path] = option(
+        (), "The sister's peaks. With the outgroup's, they class each site.", metavar="BED..."
+    )
+    outgroup_peaks: Sequence[Path] = option((), "The outgroup's peaks.", metavar="BED...")
+    sister_chain: Path | None = option(None, "Lifts the sister's peaks to the focal genome.")
+    outgroup_chain: Path | None = option(None, "Lifts the outgroup's.")
+    ancestors: Path | None = option(
+        None, "In place of peaks: the sites' ancestral sequences.", metavar="FASTA"
+    )
+    derived: Path | None = option(
+        None, "Their present sequences, with the same names and lengths.", metavar="FASTA"
+    )
+    positives: Path | None = option(
+        None, "Bound sequences to learn from. The default is the sites.", metavar="FASTA"
+    )
+    negatives: Path | None = option(
+        None, "Unbound ones. The default is matched in the genome, or shuffled.", metavar="FASTA"
+    )
+    motif: Path | None = option(
+        None, "Score with a matrix of this file. Each factor takes the one that has its name."
+    )
+    motif_name: str | None = option(
+        None, "The matrix to use, if there are several.", metavar="NAME"
+    )
+    model: Path | None = option(None, "Or with a trained gkm-SVM: a store, or LS-GKM's text.")
+    weights: Path | None = option(None, "Or with a table of k-mer weights.")
+    effects: Path | None = option(
+        None, "Or with a table of single-base effects, for the variants that `variants` lists."
+    )
+    scorer: Callable[[list[str]], Any] | None = option(
+        None,
+        "Or with a function from a list of DNA strings to their scores. It is called in batches.",
+        in_library_only=True,
+    )
+    motif_db: Path | None = option(None, "Known motifs, to name the one that was learned.")
+    min_roc_area: float | None = option(
+        None, "Below this, a scorer does not fit a sample. The default is 0.6.", within=(0, 1)
+    )
+    method: Literal["calibrated", "paper"] = option(
+        "calibrated",
+        '"calibrated" holds the sequence of the species with the peaks fixed. "paper" is the '
+        "published test, whose P-values are too small for peaks.",
+    )
+    tail: Literal["upper", "lower"] = option(
+        "upper", "Whether p and q are for a gain (upper) or a loss (lower) of affinity."
+    )
+    ascertainment: str = option(
+        "present",
+        "present: the sites were chosen in the focal species, and the test runs backward in time. "
+        "none: they were chosen in another, and it runs forward.",
+        metavar="[present|none]",
+    )
+    draws: int = option(
+        DRAWS, "For --method paper: random sets of substitutions for each site.", within=(1, 10**9)
+    )
+    max_draws: int = option(
+        MAX_DRAWS, "The most for a site whose P is near the floor of those.", within=(1, 10**9)
+    )
+    exclude_cpg: bool = option(False, "Leave out substitutions that break or make a CpG.")
+    exclude_adjacent: bool = option(False, "Leave out substitutions that are next to another.")
+    transition_ratio: float | None = option(
+        None, "Fix the rates: a transition's over each transversion's.", within=(0.01, 100)
+    )
+    sister_control: bool = option(False, "Report the same test on the sister's branch too.")
+    regimes: bool = option(
+        False, "Test for stabilising and directional selection by likelihood too."
+    )
+
+    @property
+    def peaks_by_factor(self) -> FilesByName:
+        """`peaks` are those of one factor, whose name is empty."""
+        return self.factors or {"": self.peaks}
+
+    @property
+    def first_peaks(self) -> Path:
+        return next(iter(self.peaks_by_factor.values()))[0]
+
+    @property
+    def calibrated(self) -> bool:
+        return self.method == "calibrated"
+
+    @property
+    def least_roc_area(self) -> float:
+        return 0.6 if self.min_roc_area is None else self.min_roc_area
+
+    @property
+    def species(self) -> list[str]:
+        return [name for name in (self.focal, self.sister, self.outgroup) if name]
+
+    def check(self) -> None:
+        super().check()
+        if not (self.scorer is None or callable(self.scorer)):  # a run's record holds only its name
+            raise InputError(
+                f"The scorer is {self.scorer!r}, which is not a function. To start or resume a run "
+                "that uses one, call run_selection with the function itself."
+            )
+        given = {name for name, value in vars(self).items() if value}
+        _check_sites(given, self)
+        _check_scorer(given)
+        if self.calibrated:
+            _check_direction(given, self)
+        elif unused := sorted(given & {*_ONLY_BY_DEFAULT}):
+            raise InputError(f"{_options(unused)} cannot be used with --method paper.")
 
 
 _ONLY_BY_DEFAULT = ("tree", "factors", "motif", "effects", "scorer", "motif_db", "min_roc_area")
 _CLASSING = ("sister_peaks", "outgroup_peaks", "sister_chain", "outgroup_chain")
 
 
-def _check_sites(given: set[str], settings: Settings) -> None:
+def _check_sites(given: set[str], settings: SelectionSettings) -> None:
     """The sites come from peaks and a trio, from peaks and a tree, or from pairs."""
     by_peaks = ["factors" if "factors" in given else "peaks", "genome", "alignment", "focal"]
     by_peaks += ["tree"] if "tree" in given else ["sister", "outgroup"]
@@ -197,7 +228,7 @@ def _check_scorer(given: set[str]) -> None:
         raise InputError("--motif-name chooses a matrix of --motif. Give that too.")
 
 
-def _check_direction(given: set[str], settings: Settings) -> None:
+def _check_direction(given: set[str], settings: SelectionSettings) -> None:
     if settings.ascertainment == "absent":
         raise InputError(
             "Sites that were chosen for having lost their binding have no valid null. Give all "
@@ -213,7 +244,7 @@ def _check_direction(given: set[str], settings: Settings) -> None:
         )
 
 
-def warn_of_idle_options(settings: Settings) -> None:
+def warn_of_idle_options(settings: SelectionSettings) -> None:
     """Say which options do less under the default method than their names suggest."""
     if settings.ascertainment == "present" and settings.tail == "lower":
         log.warning(

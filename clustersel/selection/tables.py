@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from clustersel.engine.run import Run
+from clustersel.engine.publish import publish
+from clustersel.engine.record import provenance
 from clustersel.formats.table import format_table
 from clustersel.jit import Floats, Ints
 from clustersel.scorers.kmer_weights import KmerWeights
+from clustersel.selection.paths import Folder
 from clustersel.sequence.contexts import OTHER_STRAND, TRIPLETS
 from clustersel.sequence.kmers import kmer_names
 from clustersel.store.arrays import Store, Variable, Written
@@ -34,23 +36,23 @@ def read_table(results: Store, name: str) -> dict[str, Any]:
     return results.table(variables(layout), prefix)
 
 
-def publish_results(
-    run: Run, results: Store, columns: Columns, facts: Mapping[str, Any]
-) -> Written:
-    """Add the last columns to results.zarr, seal it with these facts, and write its tables."""
-    written = results.put(columns)
+def publish_results(folder: Folder, columns: Columns, facts: Mapping[str, Any]) -> Written:
+    """Write results.zarr and its tables, from these columns and facts and the earlier stages'."""
+    layouts = (*(layout for layout, _ in SELECTION_TABLES.values()), Samples, Branches)
+    results, every = folder.results, [v for layout in layouts for v in variables(layout)]
+    written = results.copy_from(folder.columns, every) + results.put(columns)
     if results.has(Peaks.SITE):
         sites, statuses = results.read(Selection.SITE), results.read(Selection.STATUS)
         status = dict(zip(sites, statuses, strict=True))
         written += results.put({Peaks.STATUS: [status[site] for site in results.read(Peaks.SITE)]})
-    layouts = (*(layout for layout, _ in SELECTION_TABLES.values()), Samples, Branches)
-    every = [variable for layout in layouts for variable in variables(layout)]
-    written += results.seal(every, {"kind": "selection", **facts} | run.provenance())
+    written += results.seal(
+        every, {"kind": "selection", **facts} | provenance(folder.path, "results")
+    )
     for name in SELECTION_TABLES:
         if table := read_table(results, name):
-            written += run.publish(f"{name}.tsv", format_table(table))
+            written.append(publish(folder.path, f"{name}.tsv", format_table(table)))
         if name == "sites" and table["start"].max() >= 0:
-            written += run.publish("sites.bed", format_bed(table))
+            written.append(publish(folder.path, "sites.bed", format_bed(table)))
     return written
 
 

@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 from clustersel.jit import Bytes, Ints, kernel
 from clustersel.sequence.bases import STATE, UNKNOWN
 
-MAX_K = 12
 NO_KMER = -1
 
 

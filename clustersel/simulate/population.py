@@ -9,8 +9,8 @@ import xarray as xr
 
 from clustersel.errors import require_range
 from clustersel.jit import Floats, Ints
-from clustersel.retention.birth_death import S_MIN, fit_cells, gain_fraction
-from clustersel.retention.segments import MOST, SEGMENT
+from clustersel.retention.paper.birth_death import S_MIN, fit_cells, gain_fraction
+from clustersel.retention.paper.segments import MOST, SEGMENT
 from clustersel.sequence.bases import decode
 
 SIGMAS = (0.01, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.49)

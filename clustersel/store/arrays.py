@@ -6,6 +6,7 @@ So every chunk is written, fill values or not, with a checksum, and must exist t
 
 import itertools
 import json
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +15,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clustersel.errors import ClusterselError, InputError
+from clustersel.errors import InputError
+from clustersel.store.damage import report_damage
 from clustersel.store.provenance import FORMAT_VERSION
 
 if TYPE_CHECKING:
@@ -49,11 +51,19 @@ class Store:
     path: Path
 
     def declare(
-        self, variable: Variable, shape: Shape, chunks: Shape, shards: Shape | None = None
+        self,
+        variable: Variable,
+        shape: Shape,
+        chunks: Shape,
+        shards: Shape | None = None,
+        alike_rows: bool = False,
     ) -> Written:
-        """Write an array's metadata, and leave alone any chunks that it already has."""
+        """Write an array's metadata, and leave alone any chunks that it already has.
+
+        If the rows of a chunk are `alike_rows`, a slower codec stores only how they differ.
+        """
         import zarr
-        from zarr.codecs import BloscCodec, Crc32cCodec
+        from zarr.codecs import BloscCodec, Crc32cCodec, ZstdCodec
 
         text = variable.dtype is str
         blosc = BloscCodec(cname="lz4", clevel=5, shuffle="noshuffle" if text else "bitshuffle")
@@ -64,7 +74,7 @@ class Store:
             chunks=tuple(max(int(size), 1) for size in chunks),
             shards=shards and tuple(map(int, shards)),
             dtype=variable.dtype,
-            compressors=[blosc, Crc32cCodec()],
+            compressors=[ZstdCodec(level=1) if alike_rows else blosc, Crc32cCodec()],
             chunk_key_encoding={"name": "default", "separator": "."},
             dimension_names=variable.dims,
             attributes={"description": variable.description},
@@ -104,13 +114,15 @@ class Store:
     def read(self, variable: Variable, *region: slice) -> NDArray[Any]:
         array = self._open(variable)
         region += (slice(None),) * (array.ndim - len(region))
-        for file in self._files(variable, array, region):
+        for file in (files := self._files(variable, array, region)):
             if not file.is_file():
-                raise self.damaged(f"{file.relative_to(self.path)} is missing")
+                raise report_damage(self.path, f"{file.relative_to(self.path)} is missing")
         try:
             return np.asarray(array[region])
         except (ValueError, RuntimeError, OSError) as error:
-            raise self.damaged(f"{variable.name} cannot be read: {error}") from None
+            raise report_damage(
+                self.path, f"{variable.name} cannot be read: {error}", files
+            ) from None
 
     def table(self, variables: Sequence[Variable], prefix: str = "") -> dict[str, NDArray[Any]]:
         """Those of the variables that the store has, by their names without the prefix."""
@@ -122,6 +134,20 @@ class Store:
 
     def shape(self, variable: Variable) -> Shape:
         return self._open(variable).shape
+
+    def steps(self, variable: Variable) -> tuple[Shape, Shape]:
+        """The shape of an array's files, and that of the chunks in them, which are read whole."""
+        array = self._open(variable)
+        return array.shards or array.chunks, array.chunks
+
+    def copy_from(self, other: "Store", variables: Sequence[Variable]) -> Written:
+        """Copy those of the variables that another store has."""
+        written = []
+        for variable in filter(other.has, variables):
+            (self.path / variable.name).mkdir(parents=True, exist_ok=True)
+            for file in (other.path / variable.name).iterdir():
+                written.append(Path(shutil.copyfile(file, self.path / variable.name / file.name)))
+        return written
 
     def note(self, name: str, facts: Mapping[str, Any]) -> Written:
         """Keep a few facts for a later stage, which `notes` gathers."""
@@ -176,7 +202,10 @@ class Store:
         try:
             array = zarr.open_array(self.path / variable.name, mode="r+", zarr_format=3)
         except (ValueError, FileNotFoundError):
-            raise self.damaged(f"{variable.name}/zarr.json cannot be read") from None
+            metadata = self.path / variable.name / "zarr.json"
+            raise report_damage(
+                self.path, f"{variable.name}/zarr.json cannot be read", [metadata]
+            ) from None
         return array.with_config({"write_empty_chunks": True})
 
     def _files(
@@ -188,8 +217,3 @@ class Store:
             ranges.append(range(start // step, -(-stop // step) if stop > start else 0))
         folder = self.path / variable.name
         return [folder / array.metadata.encode_chunk_key(at) for at in itertools.product(*ranges)]
-
-    def damaged(self, problem: str) -> ClusterselError:
-        return ClusterselError(
-            f"{self.path} is damaged: {problem}. Run the command that wrote it again, to mend it."
-        )

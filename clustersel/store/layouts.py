@@ -26,39 +26,14 @@ class Alignment:
     LOCUS_LENGTH = Variable("locus_length", ("locus",), np.int64, "reference bases")
 
 
-class Pieces:
-    """Scratch: the blocks of one input file, projected on the reference, beside their spool."""
-
-    TABLE = Variable("table", ("piece", "field"), np.int64, "where each piece is from and lies")
-    CHROM = Variable("chrom", ("chrom",), str, "the names that the table's numbers stand for")
-    CHROM_SIZE = Variable("chrom_size", ("chrom",), np.int64, "as the reference's rows state it")
-    GENE = Variable("gene", ("gene",), str, "of each upstream piece")
-    ROWS = Variable("rows", ("species",), np.int64, "rows seen of each species")
-    LEFT_OUT = Variable("left_out", ("reason",), np.int64, "rows and blocks that were not used")
-
-
-class Frames:
-    """Scratch: the index of a spool."""
-
-    EDGES = Variable("edges", ("edge", "unit"), np.int64, "a column, a byte, and a CRC up to it")
-
-
 class Wanted:
-    """Scratch: the loci that a store is to hold."""
+    """Work: loci, in the order of the fields of `Loci`."""
 
-    ALL = (
-        Variable("name", ("locus",), str, "of the locus"),
-        Variable("chrom", ("locus",), str, "as the user's file spells it"),
-        Variable("start", ("locus",), np.int64, "0-based"),
-        Variable("end", ("locus",), np.int64, "half-open"),
-        Variable("minus", ("locus",), np.bool_, "whether it is read on the minus strand"),
-    )
-
-
-class Spans:
-    """Scratch: which columns of the pieces go where in the alignment."""
-
-    TABLE = Variable("table", ("span", "field"), np.int64, "sorted by destination")
+    NAME = Variable("name", ("locus",), str, "of the locus")
+    CHROM = Variable("chrom", ("locus",), str, "as the user's file spells it")
+    START = Variable("start", ("locus",), np.int64, "0-based")
+    END = Variable("end", ("locus",), np.int64, "half-open")
+    MINUS = Variable("minus", ("locus",), np.bool_, "whether it is read on the minus strand")
 
 
 class Retention:
@@ -122,27 +97,6 @@ class PaperRetention:
         np.int64,
         "segments with two or three occurrences in the reference or the species, sorted by motif",
     )
-
-
-class RetentionWork:
-    TALLIES = Variable("tallies", ("part", "tally"), np.int64, "substitutions, bases, columns")
-    PASSES = Variable("passes", ("segment",), np.bool_, "few enough gaps in every species")
-    MULTIPLE = Variable("multiple", ("entry", "field"), np.int64, "one species' multiple counts")
-    ANCESTORS = Variable("ancestors", ("node", "position"), np.uint8, "inner nodes, in postorder")
-    CHANGES = Variable(
-        "changes", ("part", "branch", "chained", "context", "change"), np.int64, "columns"
-    )
-    CHANCES = Variable("chances", ("branch", "chained", "context", "change"), np.float64, "neutral")
-
-
-class Tally:
-    """Work: one calibrated scan."""
-
-    PART = Variable("part", ("motif", "total"), np.float32, "scratch: the totals of one part")
-    TOTALS = Variable("totals", ("half", "motif", "total"), np.float64, "by half of the regions")
-    COPIES = Variable("copies", ("motif",), np.float32, "share of pairs of occurrences")
-    BASELINE = Variable("baseline", ("term",), np.float64, "the slopes of log θ, the scatter and τ")
-    ESTIMATES = Variable("estimates", ("estimate", "motif"), np.float64, "s, P and so on")
 
 
 class Weights:

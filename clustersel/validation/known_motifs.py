@@ -6,8 +6,8 @@ from heapq import nlargest
 import numpy as np
 import pandas as pd
 
-from clustersel.engine.ahead import map_ahead
 from clustersel.engine.execution import local_threads
+from clustersel.engine.prefetch import map_ahead
 from clustersel.jit import Flags, Floats, Ints, kernel
 from clustersel.jit.bits import lowest_bit
 from clustersel.scorers.matrix import motif_odds

@@ -15,8 +15,8 @@ from clustersel.formats.aliases import renaming
 from clustersel.formats.bed import read_bed
 from clustersel.formats.genome import read_chromosomes
 from clustersel.jit import Bytes, Flags, Floats, Ints
-from clustersel.retention.genes import conservation, count_in_loci
-from clustersel.sequence.bases import REPEAT, STATE, UNKNOWN
+from clustersel.retention.locus_counts import LocusCounts
+from clustersel.sequence.bases import STATE, UNKNOWN
 from clustersel.sequence.intervals import chrom_key, merge
 from clustersel.sequence.loci import Loci
 from clustersel.sequence.patterns import Pattern, index_patterns, locate
@@ -29,27 +29,20 @@ _PAIRS = 20_000  # of genes, sampled for each set of motifs
 
 
 def check_conservation(
-    alignment: StoredAlignment, motifs: pd.DataFrame, patterns: list[Pattern], both_strands: bool
+    alignment: StoredAlignment, motifs: pd.DataFrame, counts: LocusCounts
 ) -> Tables:
-    """P(a promoter holds the motif in a species | it does in the reference), by distance; and the
-    share of the reference's occurrences that start in a repeat."""
-    tree, reference = alignment.tree, alignment.reference
-    held = count_in_loci(alignment, reference, patterns, both_strands) > 0
-    index, (hits, in_repeats) = index_patterns(patterns, both_strands), np.zeros((2, len(patterns)))
-    for first in range(0, alignment.positions, 1 << 26):
-        bases = alignment.read_species(reference, first, first + (1 << 26))
-        starts, which = locate(bases, index)
-        hits += np.bincount(which, minlength=len(patterns))
-        in_repeats += np.bincount(which, bases[starts] & REPEAT > 0, len(patterns))
-    by_species = {}
-    for leaf in np.argsort(tree.distances_from(tree.species[reference]), kind="stable").tolist():
-        if leaf != reference:
-            own = count_in_loci(alignment, leaf, patterns, both_strands) > 0
-            by_species[tree.species[leaf]] = conservation(
-                alignment, leaf, patterns, both_strands, own, held
-            )
-    shares = motifs.assign(repeat_share=in_repeats / np.maximum(hits, 1))
-    return {"conservation": pd.concat([shares, pd.DataFrame(by_species)], axis=1)}
+    """For the first of the counted motifs: P(a promoter holds it in a species | it does in the
+    reference), by distance; and the share of the reference's occurrences that start in a repeat."""
+    tree, own = alignment.tree, slice(len(motifs))
+    nearest = np.argsort(tree.distances_from(tree.species[alignment.reference]), kind="stable")
+    others = nearest[nearest != alignment.reference]
+    by_species = pd.DataFrame(
+        counts.conservation[own, others], None, np.array(tree.species)[others]
+    )
+    shares = motifs.assign(
+        repeat_share=(counts.in_repeats / np.maximum(counts.in_reference, 1))[own]
+    )
+    return {"conservation": pd.concat([shares, by_species], axis=1)}
 
 
 def check_chip(

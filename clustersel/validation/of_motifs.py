@@ -1,30 +1,36 @@
 """The checks that the evidence allows for a retention run."""
 
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
 from clustersel.alignment.stored import StoredAlignment
+from clustersel.engine.dispatch import Dispatcher
 from clustersel.errors import InputError
 from clustersel.formats.expression import read_expression
 from clustersel.formats.gene_tables import read_gene_sets, read_name_pairs
 from clustersel.formats.motifs import read_motifs
 from clustersel.jit import Flags, Ints
-from clustersel.retention.finished import FinishedScan
-from clustersel.retention.genes import count_in_loci
+from clustersel.retention.locus_counts import count_in_loci
+from clustersel.retention.open_results import FinishedScan
 from clustersel.retention.strands import distinct_ranks
 from clustersel.sequence.kmers import kmer_length, kmer_names
 from clustersel.sequence.patterns import Pattern
 from clustersel.store.layouts import Alignment, Retention
 from clustersel.validation import motif_checks
-from clustersel.validation.evidence import Evidence
 from clustersel.validation.gene_names import GeneNames
 from clustersel.validation.known_motifs import check_known_motifs
+from clustersel.validation.settings import Evidence
 from clustersel.validation.statistics import Tables
 
 _COMMON = 10  # occurrences, with which a motif has enough genes to be checked
 
 
-def check_motifs(scan: FinishedScan, evidence: Evidence) -> Tables:
+def check_motifs(scan: FinishedScan, evidence: Evidence, dispatcher: Dispatcher) -> Tables:
+    """Count the chosen motifs in the loci, and then run each check as a task."""
     for_sites = ["variants", "samples", "min_frequency", "signal", "genes"]
     evidence.refuse(for_sites, "is for a selection run")
     evidence.refuse(["motif_db"] if scan.patterns else [], "is for a scan of k-mers")
@@ -42,21 +48,35 @@ def check_motifs(scan: FinishedScan, evidence: Evidence) -> Tables:
     names = [pattern.name for pattern in patterns]
     motifs = pd.DataFrame({"set": np.repeat(list(sets), n), "motif": names, "rank": ranks[chosen]})
 
-    tables = motif_checks.check_conservation(
-        scan.alignment, motifs[: 2 * n], patterns[: 2 * n], scan.both_strands
-    )
+    alignment, jobs = scan.alignment, list[Callable[[], Tables]]()
     if evidence.motif_db:
         known = read_motifs(evidence.motif_db)
-        tables |= check_known_motifs(ranks, occurrences, sets, known, evidence.seed)
-    if evidence.genome and evidence.chip_peaks:
-        chroms = list(filter(None, scan.alignment.store.read(Alignment.REGION_CHROM).tolist()))
-        tables |= motif_checks.check_chip(
-            motifs, patterns, evidence.chip_peaks, evidence.genome, chroms, evidence.chrom_aliases
-        )
-    if evidence.expression or evidence.gene_sets:
-        held = count_in_loci(scan.alignment, scan.alignment.reference, patterns, scan.both_strands)
-        tables |= _check_genes(scan.alignment, motifs, held > 0, evidence)
+        jobs.append(partial(check_known_motifs, ranks, occurrences, sets, known, evidence.seed))
+    if evidence.genome:
+        jobs.append(partial(_check_chip, alignment, motifs, patterns, evidence.genome, evidence))
+    by_genes = bool(evidence.expression or evidence.gene_sets)
+    counted, listed = (patterns, [alignment.reference]) if by_genes else (patterns[: 2 * n], [])
+    counts = count_in_loci(dispatcher, alignment, counted, scan.both_strands, listed)
+    if by_genes:
+        held = np.zeros((len(patterns), len(alignment.locus_spans()[0])), bool)
+        held[:, counts.loci] = counts.occurrences[..., 0] > 0
+        jobs.append(partial(_check_genes, alignment, motifs, held, evidence))
+    tables = motif_checks.check_conservation(alignment, motifs[: 2 * n], counts)
+    for found in dispatcher.gather("checks", jobs, evidence.size):
+        tables |= found
     return tables
+
+
+def _check_chip(
+    alignment: StoredAlignment,
+    motifs: pd.DataFrame,
+    patterns: list[Pattern],
+    genome: Path,
+    evidence: Evidence,
+) -> Tables:
+    chroms = list(filter(None, alignment.store.read(Alignment.REGION_CHROM).tolist()))
+    peaks, aliases = evidence.chip_peaks, evidence.chrom_aliases
+    return motif_checks.check_chip(motifs, patterns, peaks, genome, chroms, aliases)
 
 
 def _choose_sets(scan: FinishedScan, ranks: Ints, occurrences: Ints, most: int) -> dict[str, Ints]:
@@ -72,7 +92,7 @@ def _check_genes(
     alignment: StoredAlignment, motifs: pd.DataFrame, held: Flags, evidence: Evidence
 ) -> Tables:
     """`held` is by motif and locus."""
-    names, (loci, offsets, _) = GeneNames(evidence.gene_map), alignment.loci()
+    names, loci = GeneNames(evidence.gene_map), alignment.locus_names()
     tables: Tables = {}
     if evidence.gene_sets:
         gene_sets = read_gene_sets(evidence.gene_sets)
@@ -84,7 +104,8 @@ def _check_genes(
         varying = levels.index[levels.std(axis=1) > 1e-6].tolist()
         matched = names.match(loci, varying, evidence.expression)
         holds, genes = _by_gene(held, matched)
-        regions = np.searchsorted(alignment.regions()[0], offsets, "right") - 1
+        firsts = alignment.store.read(Alignment.REGION_OFFSET)
+        regions = np.searchsorted(firsts, alignment.locus_spans()[0], "right") - 1
         chroms = pd.Series(alignment.store.read(Alignment.REGION_CHROM)[regions].tolist())
         chroms = chroms.groupby(np.array(matched)).first()[genes]
         paralogs = None

@@ -1,11 +1,13 @@
 """The checks that the evidence allows for a selection run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from clustersel.engine.dispatch import Dispatcher
 from clustersel.errors import InputError
 from clustersel.formats.aliases import Renaming, renaming
 from clustersel.formats.bed import read_bed
@@ -21,15 +23,16 @@ from clustersel.sequence.statistics import benjamini_hochberg
 from clustersel.store.layouts import Samples
 from clustersel.validation import site_checks
 from clustersel.validation.agreement import require_overlap, require_shared_chromosomes
-from clustersel.validation.evidence import Evidence
 from clustersel.validation.gene_names import GeneNames
 from clustersel.validation.polymorphisms import count_changes
+from clustersel.validation.settings import Evidence
 from clustersel.validation.site_rows import loci_of
 from clustersel.validation.statistics import MIN_SET, Tables, compare_groups, enrich
 from clustersel.validation.target_genes import find_targets
 
 
-def check_sites(test: FinishedTest, evidence: Evidence) -> Tables:
+def check_sites(test: FinishedTest, evidence: Evidence, dispatcher: Dispatcher) -> Tables:
+    """The checks that read a large file of evidence run as tasks."""
     evidence.refuse(["motif_db", "chip_peaks", "genome", "paralogs"], "is for a retention run")
     evidence.require("genes", ["expression", "gene_sets"])
     evidence.require("variants", ["samples", "min_frequency"])
@@ -51,15 +54,23 @@ def check_sites(test: FinishedTest, evidence: Evidence) -> Tables:
     if evidence.signal:
         signals[evidence.signal.name] = _signal_at(test, sites, evidence.signal, rename)
     tables |= site_checks.check_intensity(sites, signals)
+    jobs: list[Callable[[], Tables]] = []
     if evidence.variants:
-        counts = count_changes(test, sites, evidence.variants, evidence, rename)
-        tables |= _polymorphisms(sites[["selected"]].join(counts), groups)
+        jobs.append(partial(_polymorphisms, test, groups, evidence.variants, evidence, rename))
     if evidence.genes:
-        targets = find_targets(test, sites, evidence.genes, rename)
-        tables |= _target_genes(sites.join(targets).reset_index(drop=True), evidence)
-        if test.design:
-            tables |= _gene_answers(test, test.design, targets["gene"], evidence)
+        jobs.append(partial(_check_genes, test, evidence.genes, evidence, rename))
+    for found in dispatcher.gather("checks", jobs, evidence.size):
+        tables |= found
     return tables
+
+
+def _check_genes(test: FinishedTest, path: Path, evidence: Evidence, rename: Renaming) -> Tables:
+    sites = test.sites[test.sites["status"] == "tested"]
+    targets = find_targets(test, sites, path, rename)
+    tables = _target_genes(sites.join(targets).reset_index(drop=True), evidence)
+    return tables | (
+        _gene_answers(test, test.design, targets["gene"], evidence) if test.design else {}
+    )
 
 
 def _gene_answers(
@@ -117,8 +128,12 @@ def _signal_at(test: FinishedTest, sites: pd.DataFrame, path: Path, rename: Rena
     return signal
 
 
-def _polymorphisms(sites: pd.DataFrame, groups: dict[str, Flags]) -> Tables:
-    """The test in each group of the sites, among those whose `polymorphisms` are known."""
+def _polymorphisms(
+    test: FinishedTest, groups: dict[str, Flags], path: Path, evidence: Evidence, rename: Renaming
+) -> Tables:
+    """The test in each group of the tested sites, among those whose polymorphisms are known."""
+    sites = test.sites[test.sites["status"] == "tested"]
+    sites = sites[["selected"]].join(count_changes(test, sites, path, evidence, rename))
     known = sites["polymorphisms"].notna().to_numpy()
     columns = [sites[name].to_numpy() for name in ("selected", "substitutions", "polymorphisms")]
     rows = [

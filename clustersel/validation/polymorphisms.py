@@ -18,7 +18,7 @@ from clustersel.sequence.loci import Chromosomes, Loci
 from clustersel.store.layouts import Text
 from clustersel.store.texts import read_text
 from clustersel.validation.agreement import require_shared_chromosomes
-from clustersel.validation.evidence import Evidence
+from clustersel.validation.settings import Evidence
 from clustersel.validation.site_rows import loci_of, rows_of_sites
 
 log = logging.getLogger("clustersel")

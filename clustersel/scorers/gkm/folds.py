@@ -6,12 +6,12 @@ from clustersel.errors import InputError, quote
 from clustersel.formats.files import PathLike
 from clustersel.formats.rows import read_rows
 from clustersel.jit import Bytes, Ints, kernel
+from clustersel.limits import MAX_FOLDS
 from clustersel.sequence.bases import STATE, UNKNOWN
 from clustersel.sequence.sequences import Sequences
 
 ANCHOR = 48  # bases; copies of an old repeat seldom share so many
 SPACING = 12  # of this many anchors in a row, one is compared
-MAX_FOLDS = 100
 
 _SHORTEST_ANCHOR = 20
 _WORDS = np.random.default_rng(0).integers(1 << 63, size=4, dtype=np.uint64)

@@ -7,7 +7,7 @@ import numpy as np
 
 from clustersel.errors import InputError, require_choice, require_range
 from clustersel.jit import Floats, Ints
-from clustersel.sequence.kmers import MAX_K
+from clustersel.limits import MAX_K
 
 KINDS = ("gkm_cnt", "gkm_estfull", "gkm", "wgkm")  # LS-GKM's -t 0, 1, 2 and 4
 

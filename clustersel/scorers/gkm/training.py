@@ -1,14 +1,17 @@
 """The stages that train a model on stored examples, once on all and once without each fold."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from clustersel.engine.run import Run
-from clustersel.errors import InputError, examples, require_range
+from clustersel.engine.plan import Job, Needs, Stage, step
+from clustersel.engine.record import provenance
+from clustersel.errors import InputError, examples
 from clustersel.formats.fasta import read_fasta
 from clustersel.formats.files import PathLike
 from clustersel.jit import Floats, Ints
@@ -18,6 +21,7 @@ from clustersel.scorers.gkm.folds import assign_folds, find_groups
 from clustersel.scorers.gkm.kernel import Kernel
 from clustersel.scorers.gkm.model import Model
 from clustersel.scorers.gkm.negatives import shuffle_dinucleotides
+from clustersel.scorers.gkm.settings import SVM_OPTIONS, SvmSettings
 from clustersel.scorers.gkm.solver import solve_dual
 from clustersel.scorers.gkm.transform import Smoother
 from clustersel.sequence.sequences import Sequences
@@ -37,9 +41,14 @@ class Trainer:
     c: float
     positive_weight: float  # a positive's C is this times `c`
 
-    def __post_init__(self) -> None:
-        require_range("-C", self.c, 1e-6, 1e4)
-        require_range("--positive-weight", self.positive_weight, 1e-6, 1e4)
+    @classmethod
+    def of(cls, settings: SvmSettings) -> "Trainer":
+        gkm = Kernel(settings.kernel, settings.l, settings.k, settings.d, not settings.one_strand)
+        return cls(gkm, settings.c, settings.positive_weight)
+
+    def needs(self, bases: float, models: int) -> Needs:
+        """What training so many models takes, on examples of so many bases."""
+        return Needs(models, 14 * bases + 30 * 4**self.kernel.l, 0.5 * bases)
 
 
 def read_examples(path: PathLike, l: int, least: int) -> Sequences:
@@ -98,11 +107,30 @@ def require_spread(folds: Ints, labels: Ints) -> None:
                 )
 
 
-def train_models(run: Run, work: Store, trainer: Trainer, output: Store) -> None:
-    """Train on the examples in `work`, and without each of their folds if they have any."""
-    folds = range(work.read(Examples.FOLD).max() + 1 if work.has(Examples.FOLD) else 0)
-    run.stage("train", partial(_train, work, trainer), [WHOLE, *folds])
-    run.step("model", partial(_save, work, trainer.kernel, folds, output, run.provenance()))
+def training_stages(
+    settings: SvmSettings,
+    work: Store,
+    output: Store,
+    after: str,
+    bases: Callable[[], float],
+    n_folds: int = 0,
+) -> list[Stage]:
+    """Train on the examples that the stage `after` left in `work`, and without each of their folds
+    if they have any. The last stage is "model". `bases` and `n_folds` are for a forecast."""
+    trainer = Trainer.of(settings)
+
+    def train() -> list[Job]:
+        return [partial(_train, work, trainer, fold) for fold in (WHOLE, *_folds(work))]
+
+    save = partial(_save, work, trainer.kernel, output, settings.output)
+    return [
+        Stage("train", train, [after], SVM_OPTIONS, lambda: trainer.needs(bases(), 1 + n_folds)),
+        step("model", save, after=["train"]),
+    ]
+
+
+def _folds(work: Store) -> range:
+    return range(work.read(Examples.FOLD).max() + 1 if work.has(Examples.FOLD) else 0)
 
 
 def load_model(work: Store, gkm: Kernel, fold: int) -> Model:
@@ -144,13 +172,11 @@ def _train(work: Store, trainer: Trainer, fold: int) -> Written:
     return _store_of(work, fold).put(results)
 
 
-def _save(
-    work: Store, gkm: Kernel, folds: range, output: Store, provenance: dict[str, Any]
-) -> Written:
+def _save(work: Store, gkm: Kernel, output: Store, folder: Path) -> Written:
     """Write the store of the model that held nothing out, with the folds' held-out scores."""
-    model, attributes = load_model(work, gkm, WHOLE), work.notes() | provenance
+    model, attributes = load_model(work, gkm, WHOLE), work.notes() | provenance(folder, "model")
     written = []
-    if folds:
+    if folds := _folds(work):
         kept = {v: work.read(v) for v in (Examples.EXAMPLE, Examples.LABEL, Examples.FOLD)}
         kept[Examples.HELD_OUT] = scores = np.empty(len(kept[Examples.FOLD]))
         for fold in folds:

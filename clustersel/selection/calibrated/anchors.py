@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clustersel.alignment.stored import open_alignment
-from clustersel.alignment.targets import load_loci, save_loci
 from clustersel.ancestry.nodes import share_misplaced
 from clustersel.ancestry.tree_check import fit_and_confirm
 from clustersel.jit import Flags, Ints
@@ -22,6 +21,7 @@ from clustersel.sequence.loci import Loci
 from clustersel.sequence.sequences import Sequences
 from clustersel.store.arrays import Variable, Written
 from clustersel.store.layouts import SelectionWork, Text, Wanted
+from clustersel.store.loci import load_loci, save_loci
 from clustersel.store.texts import put_text, read_text
 
 _BASES_FOR_A_FUNCTION = 1 << 14  # in a part; each takes three of its calls
@@ -35,7 +35,7 @@ def prepare_pairs(design: Design, ancestors: Path, derived: Path) -> Written:
     flags = np.uint8(UNCALLED) * beside_indels(np.uint8(GAP) * gaps, sites.offsets)
     family, problems = np.zeros(count, np.int64), np.full(count, "", object)
     return (
-        folder.results.put(site_columns(sites))
+        folder.columns.put(site_columns(sites))
         + save_loci(folder.peaks, Loci.of(sites.names, family, sites.lengths, sites.names))
         + folder.peaks.put({SelectionWork.FAMILY: family, SelectionWork.PROBLEM: problems})
         + put_text(folder.anchors, sites.with_bases(anchors))
@@ -55,9 +55,9 @@ def prepare_peaks(design: Design) -> Written:
     """The focal species' sequences come from its genome, and another's from the alignment."""
     folder, tree, seed = design.folder, design.tree, design.settings.seed
     alignment, text = open_alignment(folder.alignment), read_text(folder.peaks)
-    sites = Sequences(folder.peaks.read(Wanted.ALL[0]).tolist(), text.bases, text.offsets)
+    sites = Sequences(folder.peaks.read(Wanted.NAME).tolist(), text.bases, text.offsets)
     focal = read_species(alignment, str(design.settings.focal), sites.lengths)
-    confirm_genome(sites, focal, design.inputs)
+    confirm_genome(sites, focal, design.settings)
     anchors, families = (
         np.minimum(sites.bases & STATE, UNKNOWN),
         folder.peaks.read(SelectionWork.FAMILY),
@@ -72,7 +72,7 @@ def prepare_peaks(design: Design) -> Written:
     shards = columns[order] // alignment.shard_width
     moves = (np.diff(families[order], prepend=0) != 0) | (np.diff(shards, prepend=0) != 0)
     sample = alignment.sample()
-    fitted = fit_and_confirm(sample, tree, str(design.inputs.tree or "The trio"), seed)
+    fitted = fit_and_confirm(sample, tree, str(design.settings.tree or "The trio"), seed)
     return put_text(folder.anchors, sites.with_bases(anchors)) + folder.anchors.put(
         {
             SelectionWork.PART: _cut_parts(design, sites.lengths, order, moves),
@@ -96,7 +96,7 @@ def read_anchors(design: Design, sites: Ints) -> Sequences:
         return Sequences.join([], [])
     first, stop = int(sites[0]), int(sites[-1]) + 1
     text = read_text(design.folder.anchors, first, stop)
-    names = design.folder.peaks.read(Wanted.ALL[0], slice(first, stop)).tolist()
+    names = design.folder.peaks.read(Wanted.NAME, slice(first, stop)).tolist()
     return Sequences(names, text.bases, text.offsets).take(sites - first)
 
 

@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
 from clustersel.alignment.stored import open_alignment
 from clustersel.ancestry.branches import Branch, choose_branches, hang_from, name_branches
 from clustersel.jit import Ints
-from clustersel.scorers.function import ScoringFunction
 from clustersel.selection.paths import BRANCHES, FamilyFolder, Folder
-from clustersel.selection.settings import Inputs, Settings
+from clustersel.selection.settings import SelectionSettings
 from clustersel.sequence.tree import Tree
 from clustersel.store.layouts import SelectionWork
 
@@ -66,9 +64,7 @@ class Design:
     """It is small, and travels to every task."""
 
     folder: Folder
-    inputs: Inputs
-    settings: Settings
-    function: ScoringFunction | None
+    settings: SelectionSettings
     tree: Tree  # a pair's has the derived sequence as its one leaf
     names: list[str]  # of the branch above each node
     reported: list[int]  # the nodes below the branches that get results; the focal one is first
@@ -79,17 +75,15 @@ class Design:
         return np.flatnonzero(self.folder.peaks.read(SelectionWork.FAMILY) == family.number)
 
 
-def make_design(
-    path: Path, inputs: Inputs, settings: Settings, function: ScoringFunction | None = None
-) -> Design:
-    """The design of the run in the folder `path`. Its alignment, if any, must be stored."""
-    folder, present = Folder(path), settings.ascertainment == "present"
-    if inputs.derived:
+def make_design(settings: SelectionSettings) -> Design:
+    """The design of a run, whose alignment, if it has one, must be stored."""
+    folder, present = Folder(settings.output), settings.ascertainment == "present"
+    if settings.derived:
         tree, names, reported, relative = _PAIR, [BRANCHES[0], ""], [0], 1
     else:
         tree = open_alignment(folder.alignment).tree
         names, focal = name_branches(tree), str(settings.focal)
-        reported = choose_reported(tree, settings, f"the aligned species of {inputs.tree}")
+        reported = choose_reported(tree, settings, f"the aligned species of {settings.tree}")
         distances = replace(tree, lengths=tree.lengths + 1e-9).distances_from(focal)
         distances[tree.species.index(focal)] = np.inf
         relative = int(tree.leaves[np.argmin(distances)])
@@ -98,45 +92,45 @@ def make_design(
         ):
             names[tree.node_of(species)] = role
 
-    anchor, scorer = reported[0] if present else relative, given_scorer(inputs, settings)
+    anchor, scorer = reported[0] if present else relative, given_scorer(settings)
     tested, families = _tested_branches(tree, anchor, reported), list[Family]()
-    for number, factor in enumerate(inputs.peaks_by_factor):
-        stores = family_stores(path, inputs, number)
+    for number, factor in enumerate(settings.peaks_by_factor):
+        stores = family_stores(settings, number)
         families.append(
             Family(number, factor, False, anchor, tested, scorer, settings.tail, stores)
         )
-    if inputs.sister_peaks:
+    if settings.sister_peaks:
         # A model or a table that the user made from the focal genome has seen the far end.
         unseeing = scorer if scorer in (MATRIX, FUNCTION) else LEARNED
         focal_only, stores = (
             _tested_branches(tree, relative, reported[:1]),
-            family_stores(path, inputs, 1),
+            family_stores(settings, 1),
         )
         families.append(Family(1, "", True, relative, focal_only, unseeing, "lower", stores))
-    return Design(folder, inputs, settings, function, tree, names, reported, families)
+    return Design(folder, settings, tree, names, reported, families)
 
 
-def choose_reported(tree: Tree, settings: Settings, source: str) -> list[int]:
+def choose_reported(tree: Tree, settings: SelectionSettings, source: str) -> list[int]:
     """The nodes below the focal branch and the others that were asked for."""
     sister = [str(settings.sister)] if settings.sister_control else []
     return choose_branches(tree, [str(settings.focal), *sister, *(settings.branches or ())], source)
 
 
-def given_scorer(inputs: Inputs, settings: Settings) -> str:
+def given_scorer(settings: SelectionSettings) -> str:
     """The kind of scorer that the options give, or LEARNED."""
     given = {
-        MATRIX: inputs.motif,
-        KMER_WEIGHTS: inputs.model or inputs.weights,
-        EFFECTS: inputs.effects,
+        MATRIX: settings.motif,
+        KMER_WEIGHTS: settings.model or settings.weights,
+        EFFECTS: settings.effects,
         FUNCTION: settings.scorer,
     }
     return next((kind for kind, source in given.items() if source), LEARNED)
 
 
-def family_stores(path: Path, inputs: Inputs, number: int) -> FamilyFolder:
+def family_stores(settings: SelectionSettings, number: int) -> FamilyFolder:
     """A named factor's models are in factors/NAME, and the other species' are in losses."""
-    places = [f"factors/{name}" if name else "" for name in inputs.peaks_by_factor]
-    return FamilyFolder(path, number, [*places, "losses"][number])
+    places = [f"factors/{name}" if name else "" for name in settings.peaks_by_factor]
+    return FamilyFolder(settings.output, number, [*places, "losses"][number])
 
 
 def _tested_branches(tree: Tree, anchor: int, reported: Sequence[int]) -> tuple[Branch, ...]:

@@ -6,7 +6,6 @@ overlap, those of different factors too, have the same ancestors.
 
 import zlib
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -14,13 +13,12 @@ from clustersel.alignment.stored import open_alignment
 from clustersel.ancestry.branches import Branch, hang_from
 from clustersel.ancestry.context_rates import TOUCHES_CPG, adjust_rates, estimate_rates, fixed_rates
 from clustersel.ancestry.nodes import draw_nodes, find_resolved, keys_of
-from clustersel.engine.run import Run
 from clustersel.jit import Bytes, Flags, Floats, Ints
 from clustersel.selection.calibrated.anchors import read_anchors, read_at_sites
 from clustersel.selection.calibrated.design import EFFECTS, Design, Family
 from clustersel.selection.calibrated.indels import beside_indels
 from clustersel.selection.calibrated.site_test import CONTEXTS, Differences, compare_ends, tally
-from clustersel.selection.settings import Settings
+from clustersel.selection.settings import SelectionSettings
 from clustersel.selection.sites.aligned import locate_sites
 from clustersel.selection.sites.pairs import UNCALLED
 from clustersel.sequence.bases import STATE, UNKNOWN
@@ -73,25 +71,21 @@ def list_parts(design: Design) -> list[Part]:
     ]
 
 
-def rebuild_histories(run: Run, design: Design, parts: list[Part]) -> None:
-    run.stage("ancestors", partial(_rebuild_part, design), parts)
-    run.stage("rates", partial(_estimate_rates, design.settings, parts), design.families)
-
-
 def read_histories(design: Design, part: Part) -> Histories:
     sites, rows = part.store.read(PartWork.SITES), part.store.read(PartWork.NODES)
     nodes = dict(zip(part.family.nodes, rows, strict=True))
     return Histories(sites, read_anchors(design, sites), nodes)
 
 
-def _rebuild_part(design: Design, part: Part) -> Written:
+def rebuild_part(design: Design, part: Part) -> Written:
+    """Store the part's sequences at the family's nodes, and count the changes on each branch."""
     family = part.family
     sites = np.flatnonzero(design.folder.anchors.read(SelectionWork.PART) == part.number)
     anchors = read_anchors(design, sites)
     usable = (anchors.bases < UNKNOWN) & ~in_tandem_repeats(anchors.bases, anchors.offsets)
     if family.scorer == EFFECTS:
         usable &= ~np.isnan(read_at_sites(design, SelectionWork.WORTHS, sites)[:, 0])
-    if design.inputs.derived:
+    if design.settings.derived:
         others = read_at_sites(design, SelectionWork.OTHER_END, sites)
         nodes, resolved = (
             np.tile(others & STATE, (2, 1)),
@@ -128,14 +122,18 @@ def _draw_ancestors(
         own &= ~beside_indels(row, anchors.offsets)
 
     span = slice(int(sites[0]), int(sites[-1]) + 1)
-    chroms, starts = (folder.peaks.read(v, span)[sites - span.start] for v in Wanted.ALL[1:3])
+    chroms, starts = (
+        folder.peaks.read(v, span)[sites - span.start] for v in (Wanted.CHROM, Wanted.START)
+    )
     numbers = np.array([zlib.crc32(chrom_key(name).encode()) >> 6 for name in chroms.tolist()])
     keys = keys_of(spread(on_line(numbers, starts), lengths), design.settings.seed)
     tree = replace(design.tree, lengths=folder.anchors.read(SelectionWork.LENGTHS))
     return draw_nodes(leaves, tree, keys), find_resolved(trusted, tree)
 
 
-def _estimate_rates(settings: Settings, parts: list[Part], family: Family) -> Written:
+def estimate_branch_rates(
+    settings: SelectionSettings, parts: list[Part], family: Family
+) -> Written:
     """Each branch's null, from its own substitutions at all the family's sites."""
     counts = np.zeros((len(family.branches), 4, CONTEXTS, 4), np.int64)
     adjacent = np.zeros((len(family.branches), 2))
@@ -153,7 +151,7 @@ def _estimate_rates(settings: Settings, parts: list[Part], family: Family) -> Wr
     )
 
 
-def _branch_rates(counts: Ints, settings: Settings) -> Floats:
+def _branch_rates(counts: Ints, settings: SelectionSettings) -> Floats:
     """The rates by kind and change, from the counts by the two parts of a kind and the change."""
     if settings.transition_ratio is None:
         as_anchor = estimate_rates(counts[0])

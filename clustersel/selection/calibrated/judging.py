@@ -39,8 +39,8 @@ Row = dict[str, Any]  # of scorers.tsv
 
 def samples_of(design: Design, family: Family) -> dict[str, Flags]:
     """Which of all the run's sites each of the family's samples holds. One sample alone is none."""
-    results, (n_sites,) = design.folder.results, design.folder.peaks.shape(SelectionWork.FAMILY)
-    if family.of_others or len(design.inputs.peaks_by_factor[family.factor]) < 2:
+    results, (n_sites,) = design.folder.columns, design.folder.peaks.shape(SelectionWork.FAMILY)
+    if family.of_others or len(design.settings.peaks_by_factor[family.factor]) < 2:
         return {}
     names, held = results.read(Samples.SAMPLE).tolist(), results.read(Samples.HELD)
     own = results.read(Samples.FACTOR) == family.factor if family.factor else np.ones(len(names))
@@ -149,21 +149,21 @@ def _describe_matrix(design: Design, family: Family) -> Row:
         return {}
     matrix = Matrix(family.stores.work.read(FamilyWork.ODDS))
     row: Row = {"consensus": matrix.consensus}
-    if design.inputs.motif_db:
-        name, row["similarity"] = nearest_motif(matrix, read_motifs(design.inputs.motif_db))
+    if design.settings.motif_db:
+        name, row["similarity"] = nearest_motif(matrix, read_motifs(design.settings.motif_db))
         row["known_motif"] = name if row["similarity"] >= LEAST_SIMILARITY else ""
     return row
 
 
 def _too_weak(design: Design, family: Family, area: float) -> InputError:
-    inputs, least = design.inputs, design.settings.least_roc_area
-    source = inputs.positives or inputs.derived or inputs.peaks_by_factor[family.factor][0]
-    given = inputs.motif or inputs.model or inputs.weights or design.settings.scorer
+    settings, least = design.settings, design.settings.least_roc_area
+    source = settings.positives or settings.derived or settings.peaks_by_factor[family.factor][0]
+    given = settings.motif or settings.model or settings.weights or settings.parameters["scorer"]
     causes = (
         "the peaks are on another assembly than the genome, are too few or too wide, or are not "
         "those of a factor that binds a sequence"
     )
-    if inputs.derived:
+    if settings.derived:
         causes = "the sequences are too few or too long, or the negatives are bound too"
     if family.scorer != LEARNED:
         causes = f"{given} is another factor's, or its scores fall as binding rises; or {causes}"

@@ -7,11 +7,11 @@ that has seen it does no harm.
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from clustersel.engine.run import Run
+from clustersel.engine.plan import Job
+from clustersel.engine.record import provenance
 from clustersel.jit import Ints
 from clustersel.scorers.gkm import training
 from clustersel.scorers.gkm.files import save_model, save_weights
@@ -25,7 +25,7 @@ from clustersel.selection.calibrated.anchors import read_anchors
 from clustersel.selection.calibrated.design import EFFECTS, LEARNED, Design, Family
 from clustersel.selection.examples import MIN_EXAMPLES, choose_examples
 from clustersel.selection.paths import FamilyFolder
-from clustersel.selection.settings import Settings
+from clustersel.selection.settings import SelectionSettings
 from clustersel.selection.sites.from_peaks import Matched
 from clustersel.sequence.bases import STATE, UNKNOWN
 from clustersel.sequence.sequences import Sequences
@@ -39,20 +39,18 @@ FEWEST_JUDGED = 20  # sites; the ROC area of fewer says too little to refuse a s
 _PLENTY = 3000  # examples, half of which give a ROC area to about ±0.02
 
 
-def learn_scorers(run: Run, design: Design) -> None:
-    """Store every family's examples, and train on those of the families that have no scorer."""
-    run.stage("examples", partial(_store_examples, design), design.families)
+def training_jobs(design: Design) -> list[Job]:
+    """One for each model of the families that have no scorer, once their examples are stored."""
     taught = [family for family in design.families if family.stores.training.has(Examples.FOLD)]
-    jobs = [(family, training.WHOLE) for family in taught]
-    jobs += [(family, half) for family in taught for half in held_out_halves(design, family)]
-    if jobs:
-        run.stage("train", partial(_train, design, run.provenance()), jobs)
+    models = [(family, training.WHOLE) for family in taught]
+    models += [(family, half) for family in taught for half in held_out_halves(design, family)]
+    return [partial(_train, design, *model) for model in models]
 
 
 def held_out_halves(design: Design, family: Family) -> range:
     """The halves that are scored by a model of the other. One large sample needs only one."""
     (count,) = family.stores.training.shape(Examples.LABEL)
-    one_sample = len(design.inputs.peaks_by_factor[family.factor]) < 2
+    one_sample = len(design.settings.peaks_by_factor[family.factor]) < 2
     return range(1 if one_sample and count >= _PLENTY else HALVES)
 
 
@@ -75,7 +73,7 @@ class _Examples:
     shuffled: bool  # whether the negatives are shuffles of the positives
 
 
-def _store_examples(design: Design, family: Family) -> Written:
+def store_examples(design: Design, family: Family) -> Written:
     """Store which of the family's sites are copies, and the examples if it has enough for any."""
     settings, stores, members = design.settings, family.stores, design.members(family)
     sites = read_anchors(design, members)
@@ -102,26 +100,26 @@ def _store_examples(design: Design, family: Family) -> Written:
 
 
 def _gather_examples(design: Design, family: Family, sites: Sequences, members: Ints) -> _Examples:
-    inputs, settings, matched = design.inputs, design.settings, family.stores.matched
+    settings, matched = design.settings, family.stores.matched
     if family.of_others:  # the user's positives are the focal species', which is the far end here
-        inputs = replace(inputs, positives=None)
+        settings = replace(settings, positives=None)
     usable = np.flatnonzero(sites.count_windows(settings.l))
     positives, negatives, partners = sites.take(usable), None, members[usable]
     if matched.has(FamilyWork.SITE) and len(names := matched.read(Examples.EXAMPLE).tolist()):
         text, partners = read_text(matched), matched.read(FamilyWork.SITE)
         negatives = Sequences(names, text.bases, text.offsets)
     if family.scorer == LEARNED:
-        source = str(inputs.derived or inputs.peaks_by_factor[family.factor][0])
+        source = str(settings.derived or settings.peaks_by_factor[family.factor][0])
         some = sites.take(np.flatnonzero(sites.lengths))
-        positives, negatives = choose_examples(inputs, settings, some, source, negatives)
+        positives, negatives = choose_examples(settings, some, source, negatives)
     shuffled = negatives is None
     negatives = shuffle_dinucleotides(positives, settings.seed) if negatives is None else negatives
-    further = sites.take(usable if inputs.positives else [])
+    further = sites.take(usable if settings.positives else [])
 
     labels = np.repeat([1, -1, 0], [len(positives), len(negatives), len(further)])
     stands_for = np.full(len(labels), -1)
-    stands_for[labels == (0 if inputs.positives else 1)] = members[usable]
-    if not (inputs.negatives or (inputs.positives and shuffled)):
+    stands_for[labels == (0 if settings.positives else 1)] = members[usable]
+    if not (settings.negatives or (settings.positives and shuffled)):
         stands_for[labels < 0] = partners
     every = positives + negatives + further
     return _Examples(
@@ -129,7 +127,9 @@ def _gather_examples(design: Design, family: Family, sites: Sequences, members: 
     )
 
 
-def _store_training(store: Store, examples: _Examples, folds: Ints, settings: Settings) -> Written:
+def _store_training(
+    store: Store, examples: _Examples, folds: Ints, settings: SelectionSettings
+) -> Written:
     """The examples with their repeats shuffled, and without those that are mostly unknown.
 
     The SVM gives every sequence the same weight, so one with a single known window would make that
@@ -147,9 +147,9 @@ def _store_training(store: Store, examples: _Examples, folds: Ints, settings: Se
     )
 
 
-def _train(design: Design, provenance: dict[str, Any], job: tuple[Family, int]) -> Written:
+def _train(design: Design, family: Family, half: int) -> Written:
     """Learn both scorers without one half, and score that half; or learn them from everything."""
-    (family, half), trainer = job, design.settings.trainer
+    trainer = training.Trainer.of(design.settings)
     stores, gkm = family.stores, trainer.kernel
     seen = np.flatnonzero(stores.training.read(Examples.FOLD) != half)
     examples, labels = (
@@ -162,10 +162,11 @@ def _train(design: Design, provenance: dict[str, Any], job: tuple[Family, int]) 
     matrix = learn_matrix(positives, negatives, svm)
     if half == training.WHOLE:
         counts = {"positives": len(positives), "negatives": len(negatives)}
+        origin = provenance(design.folder.path, "train")
         written = save_model(
-            stores.model, Model.of(gkm, examples, coefficients, rho), counts | provenance
+            stores.model, Model.of(gkm, examples, coefficients, rho), counts | origin
         )
-        written += save_weights(stores.weights, svm.weights, provenance)
+        written += save_weights(stores.weights, svm.weights, origin)
         return written + stores.work.put({FamilyWork.ODDS: matrix.odds})
     unseen = read_text(stores.judged).take(
         np.flatnonzero(stores.judged.read(Examples.FOLD) == half)

@@ -1,12 +1,12 @@
 """The last stages of the default test: results.zarr, and the tables."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from clustersel.engine.publish import publish
-from clustersel.engine.run import Run
 from clustersel.formats.motifs import format_meme
 from clustersel.formats.table import format_table
 from clustersel.jit import Floats, Ints
@@ -61,7 +61,7 @@ _OF_SISTER = {
 }
 
 
-def write_results(run: Run, design: Design, parts: list[Part]) -> Written:
+def write_results(design: Design, parts: list[Part]) -> Written:
     folder, rows = design.folder, range(len(design.reported))
     sets = [row for branch in rows for row in folder.answers(branch).notes()["rows"]]
     scorers = [row for family in design.families for row in family.stores.work.notes()["rows"]]
@@ -69,7 +69,7 @@ def write_results(run: Run, design: Design, parts: list[Part]) -> Written:
     for name, table in {"sets": sets, "scorers": scorers, "contrasts": contrast_sets(sets)}.items():
         columns |= _columns_of(name, table)
     facts = folder.work.notes() | {"scorer": scorers[0]["kind"]}
-    if not design.inputs.factors:
+    if not design.settings.factors:
         notes = design.families[0].stores.work.notes()
         shown = ("positives", "negatives", "shuffled", "matching")
         facts |= {
@@ -80,8 +80,8 @@ def write_results(run: Run, design: Design, parts: list[Part]) -> Written:
     contexts = sum(part.store.read(SelectionWork.CONTEXTS) for part in own)
     written = folder.work.put({SelectionWork.CONTEXTS: contexts})
     for family in design.families:
-        written += _publish_scorer(run, family)
-    return written + publish_results(run, folder.results, columns, facts)
+        written += _publish_scorer(folder.path, family)
+    return written + publish_results(folder, columns, facts)
 
 
 def write_branch_table(design: Design, parts: list[Part], name: str) -> Written:
@@ -95,15 +95,15 @@ def _learns(family: Family) -> bool:
     return family.scorer == LEARNED and family.stores.work.has(FamilyWork.ODDS)
 
 
-def _publish_scorer(run: Run, family: Family) -> Written:
+def _publish_scorer(folder: Path, family: Family) -> Written:
     """The best k-mers of a family that has weights, and the matrix of one that learned it."""
     place, written = family.stores.place + "/" * bool(family.stores.place), Written()
     if svm := load_svm(family):
-        written += run.publish(f"{place}kmers.tsv", format_top_kmers(svm.weights))
+        written.append(publish(folder, f"{place}kmers.tsv", format_top_kmers(svm.weights)))
     if _learns(family):
         matrix = Matrix(family.stores.work.read(FamilyWork.ODDS))
         text = format_meme({family.factor or matrix.consensus: matrix.odds})
-        written += run.publish(f"{place}motif.meme", text)
+        written.append(publish(folder, f"{place}motif.meme", text))
     return written
 
 
@@ -119,7 +119,7 @@ def _columns_of(name: str, rows: Sequence[dict[str, Any]]) -> Columns:
 
 
 def _site_columns(design: Design, parts: list[Part]) -> Columns:
-    results, columns = design.folder.results, Columns()
+    results, columns = design.folder.columns, Columns()
     (listed,) = results.shape(Selection.SITE)
     shown = [(_OF_FOCAL, Selection.DELTA_SVM), (_OF_SISTER, Selection.SISTER_DELTA_SVM)]
     for row, (copied, delta_svm) in enumerate(shown[: 1 + design.settings.sister_control]):
@@ -134,7 +134,7 @@ def _site_columns(design: Design, parts: list[Part]) -> Columns:
 
 
 def _focal_substitutions(design: Design, parts: list[Part]) -> Columns:
-    sites, kept, effects = read_places(design.folder.results), [], []
+    sites, kept, effects = read_places(design.folder.columns), [], []
     for changes, own in map(read_changes, parts):
         shown = (changes.branches == design.reported[0]) & (changes.sites < len(sites[0]))
         kept.append(np.array(changes)[:, shown])
@@ -152,7 +152,7 @@ def _describe(sites: Sequence[Any], changes: Changes, effects: Floats, which: In
 
 
 def _branch_rows(design: Design) -> Iterator[dict[str, Any]]:
-    results = design.folder.results
+    results = design.folder.columns
     sites = results.table([Selection.SITE, Selection.FACTOR])
     cells = [variable for variable in variables(Branches) if variable != Branches.BRANCH]
     for row, child in enumerate(design.reported):
@@ -165,7 +165,7 @@ def _branch_rows(design: Design) -> Iterator[dict[str, Any]]:
 
 
 def _substitution_rows(design: Design, parts: list[Part]) -> Iterator[dict[str, Any]]:
-    sites, names = read_places(design.folder.results), np.array(design.names, object)
+    sites, names = read_places(design.folder.columns), np.array(design.names, object)
     for changes, effects in map(read_changes, parts):
         shown = np.flatnonzero(changes.sites < len(sites[0]))
         columns = _describe(sites, changes, effects, shown)

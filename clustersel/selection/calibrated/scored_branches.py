@@ -8,7 +8,7 @@ import numpy as np
 
 from clustersel.ancestry.branches import Branch
 from clustersel.jit import Flags, Floats, Ints
-from clustersel.scorers import Scorer
+from clustersel.scorers.interface import Scorer
 from clustersel.selection.calibrated.design import LEARNED, Design, Family
 from clustersel.selection.calibrated.histories import Histories
 from clustersel.selection.calibrated.scoring import load_scorer

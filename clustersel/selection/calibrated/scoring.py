@@ -4,9 +4,9 @@ import numpy as np
 
 from clustersel.errors import InputError
 from clustersel.jit import Floats, Ints
-from clustersel.scorers import Scorer
 from clustersel.scorers.effect_table import EffectTable
 from clustersel.scorers.function import Function
+from clustersel.scorers.interface import Scorer
 from clustersel.scorers.kmer_weights import KmerWeights
 from clustersel.scorers.matrix import Matrix
 from clustersel.selection.calibrated.anchors import read_anchors, read_at_sites
@@ -30,8 +30,8 @@ def load_scorer(design: Design, family: Family, kind: str, sites: Ints) -> Score
     if kind == EFFECTS:
         worths = read_at_sites(design, SelectionWork.WORTHS, sites)
         return EffectTable(read_anchors(design, sites), worths)
-    if kind == FUNCTION and design.function:
-        return Function(design.function)
+    if kind == FUNCTION and design.settings.scorer:
+        return Function(design.settings.scorer)
     return KmerWeights(family.stores.weights.read(Weights.WEIGHT))
 
 

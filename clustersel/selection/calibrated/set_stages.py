@@ -130,8 +130,8 @@ class BranchTests:
 
 
 def declare_branches(design: Design) -> Written:
-    """Make room in results.zarr for a row of each branch."""
-    results = design.folder.results
+    """Make room in the columns of results.zarr for a row of each branch."""
+    results = design.folder.columns
     shape = len(design.reported), *results.shape(Selection.SITE)
     written = results.put({Branches.BRANCH: [design.names[child] for child in design.reported]})
     for variable in variables(Branches):
@@ -142,7 +142,7 @@ def declare_branches(design: Design) -> Written:
 
 def sum_up_branch(design: Design, parts: list[Part], row: int) -> Written:
     """Write one reported branch's row of results.zarr, and note its rows of sets.tsv."""
-    tests, results = BranchTests(design, parts, design.reported[row]), design.folder.results
+    tests, results = BranchTests(design, parts, design.reported[row]), design.folder.columns
     (listed,), written = results.shape(Selection.SITE), Written()
     for variable, values in _site_columns(tests).items():
         written += results.write(variable, values[None, :listed], row, 0)
@@ -192,7 +192,7 @@ def _set_rows(tests: BranchTests) -> Iterator[Row]:
     A class depends on whether the other species have the peak, which is a look at the far end. So
     it is only counted, as is a sample that the scorer does not fit.
     """
-    design, results = tests.design, tests.design.folder.results
+    design, results = tests.design, tests.design.folder.columns
     for family, branch in tests.families():
         name = OTHER_SPECIES if family.of_others else "all"
         rows = [{"name": name, "kind": name} | tests.answer(family, branch, design.members(family))]

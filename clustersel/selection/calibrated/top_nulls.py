@@ -18,7 +18,7 @@ _BINS = 32
 def store_top_nulls(design: Design, parts: list[Part]) -> Written:
     """Store a histogram of each one's null on the focal branch, since a report has no scorer."""
     folder = design.folder
-    p = folder.results.read(Branches.P, slice(0, 1))[0]
+    p = folder.columns.read(Branches.P, slice(0, 1))[0]
     sites = np.argsort(p, kind="stable")[: min(TOP_SITES, np.count_nonzero(~np.isnan(p)))]
     numbers = folder.anchors.read(SelectionWork.PART)[sites]
     nulls = [_histogram(design, parts[n], site) for n, site in zip(numbers, sites, strict=True)]

@@ -6,7 +6,7 @@ from clustersel.ancestry.context_rates import TOUCHES_CPG, fixed_rates
 from clustersel.jit import Flags, Ints
 from clustersel.selection.paper.draws import site_keys
 from clustersel.selection.paths import Folder
-from clustersel.selection.settings import Settings
+from clustersel.selection.settings import SelectionSettings
 from clustersel.selection.sites.pairs import (
     MAX_SUBSTITUTIONS,
     MIN_SUBSTITUTIONS,
@@ -23,7 +23,7 @@ from clustersel.store.texts import put_text
 
 
 def save_branches(
-    folder: Folder, settings: Settings, branches: list[Pairs], problems: Texts
+    folder: Folder, settings: SelectionSettings, branches: list[Pairs], problems: Texts
 ) -> Written:
     """The first branch is the focal one. `problems` are statuses that are already known."""
     trained = folder.examples.has(Examples.LABEL)
@@ -47,11 +47,11 @@ def save_branches(
             }
         )
         if number == 0:
-            written += folder.results.put({Selection.STATUS: status})
+            written += folder.columns.put({Selection.STATUS: status})
     return written
 
 
-def _exclude(pairs: Pairs, settings: Settings) -> Pairs:
+def _exclude(pairs: Pairs, settings: SelectionSettings) -> Pairs:
     """Undo the substitutions that the robustness options leave out."""
     if not (settings.exclude_cpg or settings.exclude_adjacent):
         return pairs

@@ -6,14 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from clustersel.engine.run import Run
+from clustersel.engine.plan import Job, Needs, Stage
 from clustersel.jit import Floats, Ints
 from clustersel.selection.paper.draws import alias_table, draw_events
 from clustersel.selection.paper.effects import prepare_effects, sum_effects
 from clustersel.selection.paper.null import ENOUGH, FIELDS, Null, compare_with_null, event_rates
 from clustersel.selection.paths import Folder
-from clustersel.selection.settings import Settings
+from clustersel.selection.settings import SelectionSettings
 from clustersel.selection.sites.pairs import Pairs
+from clustersel.selection.sites.size import SitesSize
 from clustersel.sequence.intervals import spread
 from clustersel.sequence.kmers import kmer_length
 from clustersel.sequence.sequences import offsets_of
@@ -42,15 +43,33 @@ class Part:
         return np.array(self.only or range(self.sites.stop - self.sites.start))
 
 
-def run_tests(run: Run, folder: Folder, settings: Settings) -> list[Part]:
+def null_stages(settings: SelectionSettings, after: list[str], size: SitesSize) -> list[Stage]:
     """Every site gets `draws`. Those with few as extreme as themselves are then tested again."""
-    task = partial(_test_part, folder, settings)
+    folder, branches = Folder(settings.output), 1 + settings.sister_control
+
+    def jobs(parts: list[Part]) -> list[Job]:
+        return [partial(_test_part, folder, settings, part) for part in parts]
+
+    def needs() -> Needs:
+        count = branches * -(-size.count // SITES_PER_TASK)
+        return Needs(count, 8 * 4**settings.l, 100 * branches * size.count)
+
+    def again() -> list[Job]:
+        return jobs([part for part in list_parts(folder, settings) if part.only])
+
+    def first() -> list[Job]:
+        return jobs(_numbered(_first_parts(folder, settings), 0))
+
+    return [
+        Stage("test", first, after, ["draws", "regimes"], needs),
+        Stage("refine", again, ["test"], ["max_draws"]),
+    ]
+
+
+def list_parts(folder: Folder, settings: SelectionSettings) -> list[Part]:
+    """Those of the stage "test", which must be done, and then those of "refine"."""
     parts = _numbered(_first_parts(folder, settings), 0)
-    run.stage("test", task, parts)
-    again = _numbered(_refinements(folder, settings, parts), len(parts))
-    if again:
-        run.stage("refine", task, again)
-    return parts + again
+    return parts + _numbered(_refinements(folder, settings, parts), len(parts))
 
 
 def gather_tests(
@@ -64,7 +83,7 @@ def gather_tests(
     for part in parts:
         if part.branch == branch:
             sites = part.sites.start + part.members()
-            found[sites] = _read_tests(store, part)
+            found[sites] = store.read(Branch.TESTS.numbered(part.number))
             own = spread(firsts[sites], counts[sites])
             effects[own] = store.read(Branch.EFFECTS.numbered(part.number))
     return dict(zip(FIELDS, found.T, strict=True)), effects
@@ -76,7 +95,7 @@ def read_pairs_range(store: Store, sites: slice = slice(0, None)) -> Pairs:
     return Pairs(store.read(Branch.ANCESTOR, slice(first, first + len(derived.bases))), derived)
 
 
-def load_null(folder: Folder, settings: Settings, part: Part) -> Null:
+def load_null(folder: Folder, settings: SelectionSettings, part: Part) -> Null:
     weights, branch = folder.weights.read(Weights.WEIGHT), part.branch
     return Null(
         weights,
@@ -90,7 +109,7 @@ def load_null(folder: Folder, settings: Settings, part: Part) -> Null:
     )
 
 
-def sample_null(folder: Folder, settings: Settings, site: int) -> Floats:
+def sample_null(folder: Folder, settings: SelectionSettings, site: int) -> Floats:
     """The deltaSVM of some draws from a tested site's null, for a figure."""
     store, one = folder.branches[0], slice(site, site + 1)
     null, pairs = load_null(folder, settings, Part(0, one, 0)), read_pairs_range(store, one)
@@ -106,31 +125,27 @@ def sample_null(folder: Folder, settings: Settings, site: int) -> Floats:
     return totals
 
 
-def _read_tests(store: Store, part: Part) -> Floats:
-    """What a task found. Format 1 stored the two P-values twice, so the copies are dropped."""
-    found = store.read(Branch.TESTS.numbered(part.number))
-    return found if found.shape[1] == len(FIELDS) else np.delete(found, [4, 5], axis=1)
-
-
 def _numbered(parts: Iterable[Part], first: int) -> list[Part]:
     return [replace(part, number=number) for number, part in enumerate(parts, first)]
 
 
-def _first_parts(folder: Folder, settings: Settings) -> Iterator[Part]:
-    (n_sites,) = folder.results.shape(Selection.SITE)
+def _first_parts(folder: Folder, settings: SelectionSettings) -> Iterator[Part]:
+    (n_sites,) = folder.columns.shape(Selection.SITE)
     for branch in range(1 + settings.sister_control):
         for first in range(0, n_sites, SITES_PER_TASK):
             yield Part(branch, slice(first, min(first + SITES_PER_TASK, n_sites)), settings.draws)
 
 
-def _refinements(folder: Folder, settings: Settings, parts: list[Part]) -> Iterator[Part]:
+def _refinements(folder: Folder, settings: SelectionSettings, parts: list[Part]) -> Iterator[Part]:
     """The more sites stand at the floor, the fewer draws each needs for a small q. So they share
     a budget, and the time does not depend on how many there are."""
     if settings.max_draws <= settings.draws:
         return
     for branch, store in enumerate(folder.branches[: 1 + settings.sister_control]):
         own = [part for part in parts if part.branch == branch]
-        hits = [_read_tests(store, part)[:, FIELDS.index("hits")] for part in own]
+        hits = [
+            store.read(Branch.TESTS.numbered(part.number))[:, FIELDS.index("hits")] for part in own
+        ]
         tested, floored = sum(np.sum(h >= 0) for h in hits), sum(np.sum(h == 0) for h in hits)
         budget = max(_LEAST_BUDGET, settings.draws * tested)
         most = int(min(settings.max_draws, budget // max(floored, 1)))
@@ -142,7 +157,7 @@ def _refinements(folder: Folder, settings: Settings, parts: list[Part]) -> Itera
                     yield replace(part, max_draws=most, only=tuple(few.tolist()))
 
 
-def _test_part(folder: Folder, settings: Settings, part: Part) -> Written:
+def _test_part(folder: Folder, settings: SelectionSettings, part: Part) -> Written:
     store = folder.branches[part.branch]
     pairs = read_pairs_range(store, part.sites)
     found, effects = compare_with_null(

@@ -9,22 +9,20 @@ import numpy as np
 
 from clustersel.alignment.stored import open_alignment
 from clustersel.selection.paths import Folder
-from clustersel.selection.settings import Inputs, Settings
+from clustersel.selection.settings import SelectionSettings
 from clustersel.selection.sites.aligned import confirm_genome, read_species
 from clustersel.selection.sites.pairs import UNCALLED, Pairs
 from clustersel.sequence.bases import STATE, UNKNOWN
 from clustersel.sequence.sequences import Sequences
 
 
-def infer_pairs(
-    sites: Sequences, folder: Folder, inputs: Inputs, settings: Settings
-) -> list[Pairs]:
+def infer_pairs(sites: Sequences, folder: Folder, settings: SelectionSettings) -> list[Pairs]:
     """The pairs along the focal branch, and those along the sister's."""
     alignment, focal = open_alignment(folder.alignment), np.minimum(sites.bases & STATE, UNKNOWN)
     aligned, sister, outgroup = (
         read_species(alignment, name, sites.lengths) for name in settings.species
     )
-    complete = confirm_genome(sites, aligned, inputs) & (np.maximum(sister, outgroup) < UNKNOWN)
+    complete = confirm_genome(sites, aligned, settings) & (np.maximum(sister, outgroup) < UNKNOWN)
     on_focal, on_sister = complete & (sister == outgroup), complete & (focal == outgroup)
     ancestor = np.where(on_focal, outgroup, focal)
     return [

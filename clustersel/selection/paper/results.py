@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from clustersel.engine.run import Run
+from clustersel.engine.publish import publish
 from clustersel.jit import Flags, Floats
 from clustersel.selection.fitness import name_regimes
-from clustersel.selection.paper.null_stages import Part, gather_tests, read_pairs_range
+from clustersel.selection.paper.null_stages import gather_tests, list_parts, read_pairs_range
 from clustersel.selection.paper.sets import combine_sites
 from clustersel.selection.paths import BRANCHES, Folder
-from clustersel.selection.settings import Settings
+from clustersel.selection.settings import SelectionSettings
 from clustersel.selection.tables import (
     Columns,
     describe_substitutions,
@@ -23,21 +23,25 @@ from clustersel.store.layouts import Branch, Samples, Selection, Sets, Weights
 _SCORED = ["tested", "too_few_substitutions", "too_many_substitutions"]
 
 
-def write_results(run: Run, folder: Folder, settings: Settings, parts: list[Part]) -> Written:
+def write_results(folder: Folder, settings: SelectionSettings) -> Written:
+    parts = list_parts(folder, settings)
     tests = [gather_tests(folder, parts, branch) for branch in range(1 + settings.sister_control)]
     branches = [found for found, _ in tests]
     columns = _sites(folder, settings, branches) | _substitutions(folder, tests[0][1])
     facts = folder.work.notes() | folder.examples.notes()
-    written = publish_results(run, folder.results, columns | _sets(folder, branches), facts)
-    return written + run.publish("kmers.tsv", format_top_kmers(folder.weights.read(Weights.WEIGHT)))
+    written = publish_results(folder, columns | _sets(folder, branches), facts)
+    best = format_top_kmers(folder.weights.read(Weights.WEIGHT))
+    return [*written, publish(folder.path, "kmers.tsv", best)]
 
 
-def _sites(folder: Folder, settings: Settings, branches: list[dict[str, Floats]]) -> Columns:
+def _sites(
+    folder: Folder, settings: SelectionSettings, branches: list[dict[str, Floats]]
+) -> Columns:
     found = branches[0]
-    scored = np.isin(folder.results.read(Selection.STATUS), _SCORED)
+    scored = np.isin(folder.columns.read(Selection.STATUS), _SCORED)
     lower = np.full(len(scored), settings.tail == "lower")
-    if folder.results.has(Selection.CLASS):
-        lower |= folder.results.read(Selection.CLASS) == "loss"
+    if folder.columns.has(Selection.CLASS):
+        lower |= folder.columns.read(Selection.CLASS) == "loss"
     p = np.where(lower, found["p_lower"], found["p_upper"])
     columns: Columns = {
         Selection.SUBSTITUTIONS: folder.branches[0].read(Branch.SUBSTITUTIONS),
@@ -66,14 +70,14 @@ def _substitutions(folder: Folder, effects: Floats) -> Columns:
     pairs = read_pairs_range(folder.branches[0])
     at = np.flatnonzero(pairs.changes)
     site = np.searchsorted(pairs.derived.offsets, at, side="right") - 1
-    offsets, sites = at - pairs.derived.offsets[site], read_places(folder.results)
+    offsets, sites = at - pairs.derived.offsets[site], read_places(folder.columns)
     return describe_substitutions(
         sites, site, offsets, pairs.contexts[at], pairs.changes[at], effects
     )
 
 
 def _sets(folder: Folder, branches: list[dict[str, Floats]]) -> Columns:
-    results, n_sites = folder.results, len(branches[0]["p_upper"])
+    results, n_sites = folder.columns, len(branches[0]["p_upper"])
     sets: list[tuple[str, Flags]] = [("all", np.ones(n_sites, bool))]
     if results.has(Selection.CLASS):
         classes = results.read(Selection.CLASS).astype(object)

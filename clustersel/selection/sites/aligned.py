@@ -4,58 +4,62 @@ from functools import partial
 
 import numpy as np
 
-from clustersel.alignment.ingest import Plan, build_store
-from clustersel.alignment.readers import assign_queries, recognise
+from clustersel.alignment.ingest import Ingest, WantedLoci
+from clustersel.alignment.readers import Naming
 from clustersel.alignment.species import Roster
 from clustersel.alignment.stored import StoredAlignment
-from clustersel.engine.run import Run
 from clustersel.errors import InputError, examples, quote
 from clustersel.formats.newick import read_tree
 from clustersel.jit import Bytes, Flags, Ints
 from clustersel.selection.paths import Folder
-from clustersel.selection.settings import Inputs, Settings
+from clustersel.selection.settings import SelectionSettings
+from clustersel.selection.sites.size import SitesSize
 from clustersel.sequence.bases import STATE, UNKNOWN
 from clustersel.sequence.loci import Loci
 from clustersel.sequence.sequences import Sequences, gather_runs
 from clustersel.sequence.tree import Tree
 from clustersel.store.layouts import Alignment, Text
+from clustersel.store.loci import load_loci
 
 MAX_DISAGREEMENT = 0.001  # between the genome and the alignment's focal row
 
 
-def species_tree(inputs: Inputs, settings: Settings) -> Tree:
+def species_tree(settings: SelectionSettings) -> Tree:
     """The user's tree, or else that of the trio, whose lengths are only a start."""
-    if inputs.tree is None:
+    if settings.tree is None:
         focal, sister, outgroup = settings.species
         parents, lengths = np.array([2, 2, 4, 4, -1]), np.array([1.0, 1, 1, 2, 0])
         return Tree((focal, sister, "", outgroup, ""), parents, lengths)
-    tree = read_tree(inputs.tree)
+    tree = read_tree(settings.tree)
     if settings.focal not in tree.species:
         raise InputError(
-            f"{inputs.tree} has no species {quote(str(settings.focal))}. It has "
+            f"{settings.tree} has no species {quote(str(settings.focal))}. It has "
             f"{examples(tree.species)}. Mend --focal."
         )
     return tree.prune(tree.species)  # which removes any node that has one child
 
 
-def store_alignment(run: Run, inputs: Inputs, settings: Settings, sites: Loci) -> None:
-    """Ingest the alignment. The store gets a locus for each of `sites` that has bases."""
-    folder = Folder(run.folder)
-    build_store(run, folder.alignment, partial(_plan, folder, inputs, settings, sites))
-
-
-def _plan(folder: Folder, inputs: Inputs, settings: Settings, sites: Loci) -> Plan:
-    tree, focal = species_tree(inputs, settings), str(settings.focal)
-    others = [name for name in tree.species if name != focal]
-    files = inputs.genome, inputs.sister_genome, inputs.outgroup_genome
+def ingest_sites(settings: SelectionSettings, size: SitesSize) -> Ingest:
+    """The ingest of the alignment. The store gets a locus for each site that has bases."""
+    folder, tree = Folder(settings.output), species_tree(settings)
+    roster = Roster(tree, str(settings.focal), required=tuple(settings.species[1:]))
+    files = settings.genome, settings.sister_genome, settings.outgroup_genome
     genomes = dict(zip(settings.species, files, strict=False))
-    return Plan(
-        assign_queries(recognise(inputs.alignment, tree.species), focal, others, genomes),
-        Roster(tree, focal, required=tuple(settings.species[1:])),
-        sites[np.diff(folder.peaks.read(Text.OFFSETS)) > 0],
-        inputs.first_peaks,
-        inputs.rename,
+    wanted = WantedLoci(
+        partial(_sites_with_bases, folder),
+        settings.first_peaks,
+        settings.chrom_aliases,
+        uses=(),
+        after=["peaks"],
+        guess_positions=lambda: size.bases,
     )
+    naming = partial(Naming.of, settings.alignment, roster, genomes)
+    uses = "tree", "focal", "sister", "outgroup", "sister_genome", "outgroup_genome"
+    return Ingest(settings, folder.alignment, settings.alignment, naming, uses, wanted)
+
+
+def _sites_with_bases(folder: Folder) -> Loci:
+    return load_loci(folder.peaks)[np.diff(folder.peaks.read(Text.OFFSETS)) > 0]
 
 
 def locate_sites(alignment: StoredAlignment, lengths: Ints) -> Ints:
@@ -72,19 +76,20 @@ def read_species(alignment: StoredAlignment, species: str, lengths: Ints) -> Byt
     return np.asarray(np.minimum(bases & STATE, UNKNOWN))
 
 
-def confirm_genome(sites: Sequences, aligned: Bytes, inputs: Inputs) -> Flags:
+def confirm_genome(sites: Sequences, aligned: Bytes, settings: SelectionSettings) -> Flags:
     """Where the alignment's focal row has the genome's base. Much disagreement is an error."""
     focal = sites.bases & STATE
     compared = np.maximum(aligned, focal) < UNKNOWN
     wrong = compared & (aligned != focal)
     if not compared.any():
         raise InputError(
-            f"{inputs.alignment[0]} covers none of the peaks. Check that it is to {inputs.genome}, "
-            "with the same names for the chromosomes, and that --focal is that genome's species."
+            f"{settings.alignment[0]} covers none of the peaks. Check that it is to "
+            f"{settings.genome}, with the same names for the chromosomes, and that --focal is that "
+            "genome's species."
         )
     if wrong.sum() > MAX_DISAGREEMENT * compared.sum():
         raise InputError(
-            f"{inputs.genome} and {inputs.alignment[0]} differ at "
+            f"{settings.genome} and {settings.alignment[0]} differ at "
             f"{wrong.sum() / compared.sum():.1%} of the peaks' aligned bases, most at site "
             f"{quote(sites.names[sites.count(wrong).argmax()])}. Use one assembly for the genome, "
             "the alignment and the peaks, and check --focal."

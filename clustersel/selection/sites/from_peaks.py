@@ -4,21 +4,23 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from clustersel.alignment.targets import save_loci
+from clustersel.engine.plan import Needs, Stage
 from clustersel.errors import InputError, examples, quote
 from clustersel.formats.aliases import SAME_NAMES, Renaming
 from clustersel.formats.genome import read_chromosomes
 from clustersel.jit import Bytes, Flags, Ints
 from clustersel.scorers.gkm.negatives import Matcher
 from clustersel.selection.paths import Folder
-from clustersel.selection.settings import Inputs, Settings
+from clustersel.selection.settings import SelectionSettings
 from clustersel.selection.sites import peaks
 from clustersel.selection.sites.lift import lift
+from clustersel.selection.sites.size import SitesSize
 from clustersel.sequence.bases import STATE, UNKNOWN
 from clustersel.sequence.intervals import chrom_key
 from clustersel.sequence.loci import Loci, Texts
@@ -26,6 +28,7 @@ from clustersel.sequence.same_assembly import require_within_chromosomes
 from clustersel.sequence.sequences import Sequences
 from clustersel.store.arrays import Variable, Written
 from clustersel.store.layouts import Peaks, Samples, Selection, SelectionWork
+from clustersel.store.loci import save_loci
 from clustersel.store.texts import put_text
 
 log = logging.getLogger("clustersel")
@@ -42,10 +45,29 @@ class Matched:
     quality: dict[str, float]
 
 
-def read_peaks(
+def peaks_stage(
+    settings: SelectionSettings,
+    size: SitesSize,
+    with_negatives: bool,
+    keep: Callable[[Matched], Written],
+    kept_uses: Sequence[str] = (),
+) -> Stage:
+    """The stage "peaks". `keep` stores each factor's negatives, and reads the `kept_uses`."""
+    assert settings.genome
+    folder = Folder(settings.output)
+    read = partial(_read_peaks, folder, settings, with_negatives, keep, settings.genome)
+    uses = ["peaks", "factors", "peak_width", "genome", "chrom_aliases", "method", *kept_uses]
+    uses += ["sister_peaks", "outgroup_peaks", "sister_chain", "outgroup_chain", "seed", "l"]
+
+    def needs() -> Needs:
+        return Needs(1, 7 * size.chromosome + 10 * size.bases, size.bases + 60 * size.count)
+
+    return Stage("peaks", lambda: [read], (), uses, needs, detail=with_negatives)
+
+
+def _read_peaks(
     folder: Folder,
-    inputs: Inputs,
-    settings: Settings,
+    settings: SelectionSettings,
     with_negatives: bool,
     keep: Callable[[Matched], Written],
     genome: Path,
@@ -56,12 +78,12 @@ def read_peaks(
     default method, the other species' peaks that the focal one shares come last. They are tested
     beside the lost ones, but are not listed, since the focal species' own peaks stand for them.
     """
-    rename = inputs.rename
-    samples = peaks.read_samples(list(inputs.peaks_by_factor.values()), settings.peak_width, rename)
+    rename = peaks.focal_renaming(settings)
+    samples = peaks.read_samples(settings, rename)
     sites, columns, facts = samples.sites, _describe_samples(samples), dict[str, Any]()
     listed = len(sites)
-    if inputs.sister_peaks:
-        others, facts = _other_species(inputs, settings, sites, genome, rename)
+    if settings.sister_peaks:
+        others, facts = _other_species(settings, sites, genome, rename)
         classes, lost, shared = peaks.classify(sites, *others)
         sites, listed = (
             Loci.join([sites, lost, shared][: 2 + settings.calibrated]),
@@ -74,12 +96,12 @@ def read_peaks(
     if len(samples.names) > 1:
         names = np.array(samples.names)
         columns[Selection.SAMPLES] = [",".join(names[held]) for held in columns[Samples.HELD]]
-    if inputs.factors:
-        factors = np.array(list(inputs.factors), object)
+    if settings.factors:
+        factors = np.array(list(settings.factors), object)
         columns[Selection.FACTOR] = factors[samples.factor_of_site]
         columns[Samples.FACTOR] = factors[samples.factor_of_sample]
 
-    n_factors, extra = len(inputs.peaks_by_factor), len(sites) - len(samples.sites)
+    n_factors, extra = len(settings.peaks_by_factor), len(sites) - len(samples.sites)
     family = np.pad(samples.factor_of_site, (0, extra), constant_values=n_factors)
     matchers = [_Negatives(family, i, n_factors, settings) for i in range(n_factors)]
     sequences, problems, chromosomes = _scan_genome(
@@ -97,7 +119,7 @@ def read_peaks(
     shown = sites[np.arange(listed)]
     columns |= {Selection.SITE: shown.names, Selection.CHROM: shown.chroms}
     columns |= {Selection.START: shown.starts, Selection.END: shown.ends}
-    return written + folder.results.put(columns) + folder.work.note("peaks", facts)
+    return written + folder.columns.put(columns) + folder.work.note("peaks", facts)
 
 
 def _describe_samples(samples: peaks.Samples) -> dict[Variable, Any]:
@@ -123,14 +145,14 @@ def _describe_samples(samples: peaks.Samples) -> dict[Variable, Any]:
 
 
 def _other_species(
-    inputs: Inputs, settings: Settings, sites: Loci, genome: Path, rename: Renaming
+    settings: SelectionSettings, sites: Loci, genome: Path, rename: Renaming
 ) -> tuple[list[Loci], dict[str, Any]]:
     """The sister's and the outgroup's peaks on the focal genome."""
     sizes: dict[str, int] = {}
     others, unlifted = [], {}
     for role, paths, chain in (
-        ("sister", inputs.sister_peaks, inputs.sister_chain),
-        ("outgroup", inputs.outgroup_peaks, inputs.outgroup_chain),
+        ("sister", settings.sister_peaks, settings.sister_chain),
+        ("outgroup", settings.outgroup_peaks, settings.outgroup_chain),
     ):
         own = SAME_NAMES if chain else rename
         loci = Loci.join([peaks.read_peak_file(x, settings.peak_width, own).loci for x in paths])
@@ -150,7 +172,7 @@ def _other_species(
 class _Negatives:
     """Draws one factor's negatives. They avoid its own sites and those of the other species."""
 
-    def __init__(self, family: Ints, factor: int, n_factors: int, settings: Settings):
+    def __init__(self, family: Ints, factor: int, n_factors: int, settings: SelectionSettings):
         self._own, self._avoided = family == factor, np.isin(family, (factor, n_factors))
         self._matcher, self._l = Matcher(settings.seed), settings.l
         self._offered: list[int] = []

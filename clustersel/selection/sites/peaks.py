@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from clustersel.errors import InputError, examples
-from clustersel.formats.aliases import SAME_NAMES, Renaming
+from clustersel.formats.aliases import SAME_NAMES, Renaming, renaming
 from clustersel.formats.bed import Bed, read_bed
-from clustersel.formats.fasta import MAX_SITE
 from clustersel.jit import Ints
+from clustersel.limits import MAX_SITE
+from clustersel.selection.settings import SelectionSettings
 from clustersel.sequence.chance_overlap import chance_overlap, touches
 from clustersel.sequence.intervals import chrom_key, merge
 from clustersel.sequence.loci import Chromosomes, Loci, Texts
@@ -35,8 +36,17 @@ class Samples:
     factor_of_site: Ints
 
 
-def read_samples(factors: Sequence[Sequence[Path]], width: int | None, rename: Renaming) -> Samples:
+def focal_renaming(settings: SelectionSettings) -> Renaming:
+    """Gives the focal genome's chromosomes the names that the first file of peaks uses."""
+    if settings.chrom_aliases is None:
+        return SAME_NAMES
+    names = dict.fromkeys(read_bed(settings.first_peaks).loci.chroms)
+    return renaming(settings.chrom_aliases, names)
+
+
+def read_samples(settings: SelectionSettings, rename: Renaming = SAME_NAMES) -> Samples:
     """Read each factor's files. The sites of two factors stay apart, though they may overlap."""
+    factors, width = list(settings.peaks_by_factor.values()), settings.peak_width
     beds = [[read_peak_file(path, width, rename) for path in paths] for paths in factors]
     sites, site_of = zip(*map(_merge_samples, beds), strict=True)
     counts, every = [len(own) for own in sites], Loci.join(sites)

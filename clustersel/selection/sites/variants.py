@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from clustersel.engine.options import as_paths
 from clustersel.errors import InputError, examples, require_choice
-from clustersel.formats.files import PathLike, as_paths, write_new
+from clustersel.formats.files import PathLike, write_new
 from clustersel.formats.genome import read_chromosomes
 from clustersel.formats.table import format_table
 from clustersel.jit import Bytes, Ints

@@ -1,0 +1,1 @@
+"""Batch schedulers, and the Dask clusters that run on them."""

@@ -1,0 +1,160 @@
+"""Dask clusters: of batch jobs, within this process for its dashboard, or the user's own."""
+
+import json
+import logging
+import secrets
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from clustersel import __version__
+from clustersel.engine.clusters.jobs import (
+    DASHBOARD,
+    TICKET,
+    cancel_jobs,
+    recorded_jobs,
+    write_private,
+)
+from clustersel.engine.request import Workplace
+from clustersel.errors import InputError
+from clustersel.formats.files import PathLike, write_new
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+    from clustersel.engine.clusters.profiles import Profile
+    from clustersel.engine.clusters.supervisor import Supervisor
+
+log = logging.getLogger("clustersel")
+
+SILENT_WORKER: dict[str, list[str]] = {"distributed.worker.http.routes": []}
+"""Dask always opens an HTTP port on a worker. With this it serves nothing until it is closed."""
+
+
+@dataclass(frozen=True)
+class Workers:
+    client: "Client"
+    supervisor: "Supervisor | None" = None
+
+
+@contextmanager
+def start_workers(folder: Path, execution: Workplace) -> Iterator[Workers]:
+    with ExitStack() as stack:
+        if (client := execution.client) is not None:
+            workers = Workers(client)
+        elif name := execution.cluster:
+            from clustersel.engine.clusters.profiles import load_profile
+
+            dashboard = execution.dashboard is not False
+            jobs = _batch_workers(folder, load_profile(name), execution.jobs or 4, dashboard)
+            workers = stack.enter_context(jobs)
+        else:
+            threads, dashboard = execution.threads, bool(execution.dashboard)
+            workers = stack.enter_context(_local_workers(folder, threads, dashboard))
+        if path := execution.performance_report:
+            stack.enter_context(_reporting(workers.client, path))
+        yield workers
+
+
+@contextmanager
+def _local_workers(folder: Path, threads: int, dashboard: bool) -> Iterator[Workers]:
+    from distributed import Worker
+
+    options = {"nthreads": threads, "memory_limit": 0, "protocol": "inproc"}
+    options |= {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    specification = {"local": {"cls": Worker, "options": options}}
+    with _cluster(folder, dashboard, {"protocol": "inproc"}, specification) as (cluster, client):
+        worker = cluster.workers["local"]
+        try:
+            yield Workers(client)
+        except KeyboardInterrupt:
+            cluster.sync(worker.close, executor_wait=False)
+            raise
+
+
+@contextmanager
+def _batch_workers(
+    folder: Path, profile: "Profile", count: int, dashboard: bool
+) -> Iterator[Workers]:
+    """Every connection is TLS, under a key that is made for this run and is the user's alone."""
+    from distributed import Security
+
+    from clustersel.engine.clusters.supervisor import Supervisor
+
+    security, interface = Security.temporary(), profile.settings.get("interface")
+    given = profile.settings.get("scheduler-options") or {}
+    place = {
+        key: given[key] for key in ("host", "port", "interface", "contact_address") if key in given
+    }
+    options = ({} if "host" in place else {"interface": interface}) | place
+    options |= {"protocol": "tls", "security": security, "allowed_failures": 0}
+    with _cluster(folder, dashboard, options, {}) as (cluster, client):
+        ticket = {
+            "address": given.get("contact_address") or cluster.scheduler_address,
+            "certificate": security.tls_ca_file,
+            "key": security.tls_worker_key,
+            "interface": interface,
+            "lifetime": profile.lifetime,
+            "version": __version__,
+        }
+        try:
+            write_private(folder / TICKET, json.dumps(ticket))
+            yield Workers(client, Supervisor(client, profile, folder, count))
+        finally:
+            (folder / TICKET).unlink(missing_ok=True)
+            cancel_jobs(folder, recorded_jobs(folder, "worker"))
+
+
+@contextmanager
+def _cluster(
+    folder: Path, dashboard: bool, options: dict[str, Any], workers: dict[str, Any]
+) -> Iterator[tuple[Any, "Client"]]:
+    import dask
+    from distributed import Client, SpecCluster
+
+    from clustersel.engine.clusters.dashboard import GuardedScheduler
+
+    logging.getLogger("distributed.batched").setLevel(logging.WARNING)  # it laments a clean close
+    options = options | {"token": secrets.token_hex(16), "dashboard": dashboard}
+    settings: dict[str, Any] = {**SILENT_WORKER, "distributed.worker.profile.enabled": dashboard}
+    if not dashboard:
+        settings["distributed.scheduler.http.routes"] = []
+    with dask.config.set(settings), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Couldn't detect a suitable IP address")
+        try:
+            cluster: Any = SpecCluster(
+                scheduler={"cls": GuardedScheduler, "options": options},
+                workers=workers,
+                security=options.get("security"),
+                silence_logs=logging.CRITICAL,
+            )
+        except RuntimeError as error:
+            raise InputError(
+                f"{error}. Check the profile's interface and scheduler-options."
+            ) from None
+    for server in (*cluster.workers.values(), *([] if dashboard else [cluster.scheduler])):
+        cluster.loop.add_callback(server.http_server.stop)
+    with cluster, Client(cluster, set_as_default=False) as client:
+        try:
+            if dashboard:
+                log.info(directions := cluster.scheduler.directions())
+                write_private(folder / DASHBOARD, directions)
+            yield cluster, client
+        finally:
+            (folder / DASHBOARD).unlink(missing_ok=True)
+
+
+@contextmanager
+def _reporting(client: "Client", path: PathLike) -> Iterator[None]:
+    import tempfile
+
+    from distributed import performance_report
+
+    with tempfile.TemporaryDirectory() as scratch:
+        draft = Path(scratch, "report.html")
+        with client.as_current(), performance_report(str(draft)):
+            yield
+        write_new(path, [draft.read_text()])

@@ -1,0 +1,129 @@
+"""What a finished run found, in a few lines."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from clustersel.selection.sets.verdicts import describe_scorer, describe_sets, read_rows
+from clustersel.store.arrays import Store
+from clustersel.store.layouts import (
+    SPECIES,
+    Alignment,
+    Assembled,
+    Branches,
+    Demo,
+    Retention,
+    Selection,
+)
+
+Facts = Mapping[str, Any]
+
+
+def summarise(store: Path, folder: Path) -> Iterator[str]:
+    """The lines that sum up a run's store. `folder` is the run's, as the user named it."""
+    describe = {
+        "alignment": _alignment,
+        "demo": _demo,
+        "model": _model,
+        "retention": _retention,
+        "selection": _selection,
+    }
+    facts = Store(store).attributes()
+    yield from describe[facts["kind"]](Store(store), facts, folder)
+    pages = (folder / place / "report.html" for place in ("", "retention", "selection"))
+    yield from (f"Report: {page}" for page in pages if page.exists())
+
+
+def _alignment(store: Store, facts: Facts, folder: Path) -> Iterator[str]:
+    (species, positions), (regions,) = map(store.shape, (Alignment.BASES, Alignment.REGION_START))
+    yield (
+        f"{folder} holds {species} species at {positions:,} positions of {facts['reference']}, "
+        f"in {regions:,} regions."
+    )
+
+
+def _model(_store: Store, facts: Facts, folder: Path) -> Iterator[str]:
+    yield from _training(facts)
+    if area := facts.get("roc_area"):
+        weak = " So weak a model cannot show selection." if area < 0.6 else ""
+        yield f"  The area under the held-out ROC curve is {area:.3f}.{weak}"
+    yield f"The model, of {facts['support_vectors']:,} support vectors, is in {folder}."
+
+
+def _training(facts: Facts) -> Iterator[str]:
+    kind = "shuffled negatives" if facts["shuffled"] else "negatives"
+    yield f"Trained on {facts['positives']:,} positives and {facts['negatives']:,} {kind}."
+    if match := facts.get("matching"):
+        yield (
+            f"  {match['within_tolerance']:,} negatives match their peak's GC content to 0.02 and "
+            f"its repeats to 0.05 (mean differences {match['mean_gc_difference']:.3f} and "
+            f"{match['mean_repeat_difference']:.3f})."
+        )
+
+
+def _retention(results: Store, facts: Facts, folder: Path) -> Iterator[str]:
+    import pandas as pd
+
+    from clustersel.retention.strands import distinct_ranks
+
+    every = results.read(Retention.RANK)
+    rank = distinct_ranks(every, facts)
+    paired = "" if rank is every else " Each stands for its reverse complement too."
+    yield (
+        f"Estimated s for {np.sum(rank > 0):,} of {len(rank):,} motifs, from "
+        f"{results.shape(SPECIES)[0]} species aligned to {facts['reference']}, "
+        f"at rate {facts['rate']:.4g}.{paired}"
+    )
+    if results.has(Retention.Q):
+        yield f"{np.sum(results.read(Retention.Q)[rank > 0] < 0.05):,} are retained with q < 0.05."
+    if rank.max() > 0:
+        best = pd.read_table(folder / "motifs.tsv", nrows=min(every.max(), 10))
+        best = best[best["rank"].isin(every[(rank > 0) & (rank <= 5)])]
+        shown = best.filter(["motif", "rank", "s", "occurrences", "s_low", "q"])
+        yield shown.to_string(index=False, float_format="{:.3g}".format)
+    if results.has(Assembled.MOTIF) and results.shape(Assembled.MOTIF)[0]:
+        held = results.read(Assembled.MOTIF)[results.read(Assembled.Q) < 0.05]
+        yield f"Assembled motifs that hold on the held-out regions: {', '.join(held) or 'none'}."
+    yield f"Every motif is in {folder / 'motifs.tsv'}."
+
+
+def _selection(results: Store, facts: Facts, folder: Path) -> Iterator[str]:
+    if "positives" in facts:
+        yield from _training(facts)
+    yield from map(describe_scorer, read_rows(results, "scorers"))
+    statuses = Counter(results.read(Selection.STATUS).tolist())
+    p, q = results.read(Selection.P), results.read(Selection.Q)
+    yield (
+        f"Tested {statuses.pop('tested', 0):,} of {len(p):,} sites: {np.sum(p < 0.01):,} have "
+        f"P < 0.01, and {np.sum(q < 0.05):,} have q < 0.05."
+    )
+    for status, count in statuses.most_common():
+        yield f"  not tested, {status}: {count:,}"
+    yield from describe_sets(read_rows(results, "sets"))
+    if results.has(Branches.BRANCH) and len(names := results.read(Branches.BRANCH)) > 1:
+        found = (
+            np.sum(results.read(Branches.Q, slice(i, i + 1)) < 0.05) for i in range(len(names))
+        )
+        counts = ", ".join(f"{name} {n:,}" for name, n in zip(names, found, strict=True) if n)
+        yield f"Sites with q < 0.05 on the {len(names)} branches: {counts or 'none'}."
+        yield "Each branch has its own q, so chance alone gives a call on up to 1 branch in 20."
+        yield f"Each branch's answers are in {folder / 'sets.tsv'}."
+    yield f"Every site is in {folder / 'sites.tsv'}."
+
+
+def _demo(found: Store, facts: Facts, folder: Path) -> Iterator[str]:
+    import pandas as pd
+
+    yield f"\nRetention: motifs that were planted in the promoters, among {facts['motifs']:,}"
+    table = pd.DataFrame(found.table([Retention.MOTIF, Demo.TRUE_S, Retention.S, Retention.RANK]))
+    yield table.to_string(index=False, float_format="{:.2f}".format)
+    yield "Copies that arose by chance are neutral, so s lies between 1 and the planted value."
+    yield "\nSelection: peaks with q < 0.05"
+    for label, selected in (("under selection", True), ("neutral", False)):
+        q = found.read(Selection.Q)[found.read(Demo.SELECTED) == selected]
+        yield f"  {label:<16} {np.sum(q < 0.05):>4} of {len(q):,}"
+    yield from describe_sets(read_rows(Store(folder / "selection" / "results.zarr"), "sets"))
+    yield f"\nThe inputs and both runs are in {folder}."

@@ -1,0 +1,199 @@
+"""From a motif's totals to s, its confidence interval and its P-value.
+
+Its trials are summarised as n of one hazard h, with the same Σ H and Σ P(loss). Then
+P(loss) = 1 − exp(−h·θ ÷ s), where θ is what motifs of its composition have in common. The binomial
+deviance is divided by a dispersion: the scatter between occurrences, plus τ² times the
+information, for the error that the model makes from one motif to the next. That error is
+larger for a motif whose occurrences are copies of a repeat.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtr
+
+from clustersel.jit import Floats, Ints, kernel
+from clustersel.retention.calibrated.losses import EXPECTED, HAZARD, LOSSES, N_TOTALS, SCATTER
+from clustersel.sequence.algebra import combine_rows, dot_rows, solve_positive
+from clustersel.sequence.statistics import benjamini_hochberg, never_zero
+
+S_MIN, S_MAX = 0.01, 100.0
+Z_95 = 1.959964
+COPIES = N_TOTALS  # the column after the totals, which `copy_shares` gives
+REPEAT_TAU = 0.4  # the model's error in log s for the words of one repeat, as Alu's show it
+
+_LEAST_CONTROLS = 50  # with enough information to show τ
+_UNKNOWN_TAU = 0.05  # where there are fewer
+
+
+@dataclass(frozen=True)
+class Baseline:
+    slopes: Floats  # of log θ, on the features
+    scatter: float  # of all the controls together
+    tau: float
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Of motifs with data."""
+
+    losses: Floats
+    n: Floats
+    hazard: Floats  # times θ
+    scatter: Floats  # of the losses between occurrences, in units of the binomial variance
+    copies: Floats
+
+    @classmethod
+    def of(cls, totals: Floats) -> "Trials":
+        hazard = _common_hazard(totals[:, EXPECTED] / totals[:, HAZARD])
+        n, chance = totals[:, HAZARD] / hazard, -np.expm1(-hazard)
+        scatter = totals[:, SCATTER] / (n * chance * (1 - chance))
+        losses = totals[:, LOSSES]
+        return cls(losses, np.maximum(n, losses), hazard, scatter, totals[:, COPIES])
+
+    def centred(self, features: Floats, baseline: Baseline) -> "Trials":
+        """A motif's own scatter is noisy, and grows with its retention, so it counts for half."""
+        log_theta = combine_rows(baseline.slopes, np.ascontiguousarray(features))
+        scatter = np.maximum((self.scatter + baseline.scatter) / 2, 1)
+        hazard = self.hazard * np.exp(np.clip(log_theta, -3, 3))
+        return replace(self, hazard=hazard, scatter=scatter)
+
+    @property
+    def expected(self) -> Floats:
+        return -self.n * np.expm1(-self.hazard)
+
+    @property
+    def information(self) -> Floats:
+        """About log s, at s = 1."""
+        return np.asarray(self.n * self.hazard**2 / np.expm1(self.hazard))
+
+    def model_error(self, tau: float) -> Floats:
+        """Its variance, in units of the binomial one."""
+        return (tau**2 + REPEAT_TAU**2 * self.copies) * self.information
+
+    def dispersion(self, tau: float) -> Floats:
+        return self.scatter + self.model_error(tau)
+
+    def z(self, tau: float) -> Floats:
+        """Positive for fewer losses than expected."""
+        deviance = _deviances(self.losses, self.n, self.hazard)
+        return np.asarray(
+            np.sign(self.expected - self.losses) * np.sqrt(deviance / self.dispersion(tau))
+        )
+
+
+def fit_baseline(totals: Floats, features: Floats, least_tau: float) -> Baseline:
+    """From control motifs, most of which are taken to be neutral. `features` has a row for each
+    feature, the first being constant."""
+    known = totals[:, HAZARD] > 0
+    raw, rows = Trials.of(totals[known]), np.ascontiguousarray(features[:, known])
+    variances = raw.expected * np.exp(-raw.hazard)
+    scatter = float(np.sum(raw.scatter * variances) / variances.sum()) if known.any() else 1.0
+    slopes, tau = np.zeros(len(rows)), _UNKNOWN_TAU
+    ridge = np.diag([1.0, *[100.0] * (len(rows) - 1)])
+    for _ in range(8):  # Fisher's scoring, with outliers weighted down
+        trials = raw.centred(rows, Baseline(slopes, scatter, tau))
+        outlying = np.maximum(np.abs(trials.z(tau)) / 3, 1)
+        weights = 1 / (1 + trials.model_error(tau)) / outlying**2
+        residuals = trials.losses - trials.expected
+        score = weights * residuals * trials.hazard / -np.expm1(-trials.hazard)
+        weights *= trials.information
+        information = np.array([dot_rows(rows, row * weights) for row in rows])
+        slopes += solve_positive(
+            information + ridge, dot_rows(rows, score) - ridge.diagonal() * slopes
+        )
+        tau = _fit_tau(raw.centred(rows, Baseline(slopes, scatter, tau)), least_tau)
+    return Baseline(slopes, scatter, tau)
+
+
+def estimate(totals: Floats, features: Floats, baseline: Baseline) -> dict[str, Floats]:
+    """s, its 95% interval, the one-sided P for s > 1 and the expected losses; NaN without data."""
+    known = totals[:, HAZARD] > 0
+    trials = Trials.of(totals[known]).centred(features[:, known], baseline)
+    bounds = Z_95**2 * trials.dispersion(baseline.tau)
+    found = np.full((5, len(totals)), np.nan)
+    found[:3, known] = _intervals(trials.losses, trials.n, trials.hazard, bounds)
+    found[3:, known] = never_zero(ndtr(-trials.z(baseline.tau))), trials.expected
+    return dict(zip(("s", "s_low", "s_high", "p", "expected_losses"), found, strict=True))
+
+
+def q_values(p: Floats, same: Ints) -> Floats:
+    """Benjamini and Hochberg's. `same` gives, for each motif, the first that is the same test."""
+    return np.asarray(benjamini_hochberg(np.where(same == np.arange(len(same)), p, np.nan))[same])
+
+
+def _fit_tau(trials: Trials, least: float) -> float:
+    """The τ at which the central 90% of the best-measured controls' z are as wide as a normal's."""
+    information = trials.information
+    if np.sum(information >= 5) < _LEAST_CONTROLS:
+        return _UNKNOWN_TAU
+    best = information >= np.median(information[information >= 5])
+    plain, scatter = trials.z(0.0)[best], trials.dispersion(0.0)[best]
+    low, high = least, 2.0
+    for _ in range(16):
+        tau = np.sqrt(low * high)
+        z = plain / np.sqrt(1 + tau**2 * information[best] / scatter)
+        too_wide = np.ptp(np.quantile(z, [0.05, 0.95])) > 2 * 1.644854
+        low, high = (tau, high) if too_wide else (low, tau)
+    return float(high)
+
+
+def _common_hazard(ratio: Floats) -> Floats:
+    """The h at which (1 − e^−h) ÷ h is this ratio."""
+    ratio = np.minimum(ratio, 1 - 1e-6)
+    hazard = (1 - ratio) * (1 + ratio) / ratio
+    for _ in range(4):
+        hazard -= (ratio * hazard + np.expm1(-hazard)) / (ratio - np.exp(-hazard))
+    return hazard
+
+
+@kernel
+def _log_likelihood(losses: float, n: float, hazard: float) -> float:
+    return float(losses * np.log(-np.expm1(-hazard)) - (n - losses) * hazard)
+
+
+@kernel
+def _best_hazard(losses: float, n: float) -> float:
+    return float(min(max(-np.log1p(-losses / n), 1e-12), 30.0))
+
+
+@kernel
+def _deviances(losses: Floats, n: Floats, hazards: Floats) -> Floats:
+    deviances = np.empty(len(n))
+    for i in range(len(n)):
+        best = _log_likelihood(losses[i], n[i], _best_hazard(losses[i], n[i]))
+        deviances[i] = max(2 * (best - _log_likelihood(losses[i], n[i], hazards[i])), 0.0)
+    return deviances
+
+
+@kernel
+def _intervals(losses: Floats, n: Floats, hazards: Floats, bounds: Floats) -> Floats:
+    """s, and the values on each side at which the deviance reaches its bound."""
+    found = np.empty((3, len(n)))
+    for i in range(len(n)):
+        best, spread = _best_hazard(losses[i], n[i]), 1 + np.sqrt(bounds[i] / max(losses[i], 1.0))
+        floor = _log_likelihood(losses[i], n[i], best) - bounds[i] / 2
+        above, below = best * spread + bounds[i] / (2 * n[i]), best / spread
+        highest = _fall_to(floor, losses[i], n[i], above, best, max(hazards[i] / S_MIN, best))
+        lowest = _fall_to(floor, losses[i], n[i], below, best, min(hazards[i] / S_MAX, best))
+        for row, hazard in enumerate((best, highest, lowest)):
+            found[row, i] = min(max(hazards[i] / hazard, S_MIN), S_MAX)
+    return found
+
+
+@kernel
+def _fall_to(floor: float, losses: float, n: float, h: float, best: float, limit: float) -> float:
+    """The hazard between `best` and `limit` at which the log-likelihood is `floor`, or the limit.
+
+    It is concave in log h, so from any guess h Newton's method steps outside, and then closes in.
+    """
+    if _log_likelihood(losses, n, limit) >= floor:
+        return limit
+    for _ in range(100):
+        h = min(h, limit) if limit > best else max(h, limit)
+        lost = -np.expm1(-h)
+        step = (losses * np.log(lost) - (n - losses) * h - floor) / (h * (n - losses / lost))
+        h *= np.exp(min(max(step, -30.0), 30.0))
+        if abs(step) < 1e-5:
+            break
+    return h

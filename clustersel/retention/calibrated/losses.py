@@ -1,0 +1,177 @@
+"""Counting every k-mer's losses on the tree's branches, beside the losses that neutrality expects.
+
+A trial is a branch on which the parent holds the motif and the child's window is whole. Its
+hazard H is the local rate times −log of the chance that no base of the window changes. An
+occurrence that overlaps an earlier one of the same motif is no trial. A life is one occurrence,
+from the node where it appears through all the descendants that keep it.
+"""
+
+import numpy as np
+
+from clustersel.jit import Bytes, Floats, Ints, kernel, lean_kernel
+from clustersel.jit.bits import WINDOW, list_unlike, prefetch
+from clustersel.limits import MAX_K
+from clustersel.retention.calibrated.local_rates import Stretch, local_rate
+from clustersel.sequence.bases import INSERTION, UNKNOWN
+
+# The totals of a motif: losses, Σ P(loss), Σ H, and Σ (losses − Σ P(loss))² over its lives.
+LOSSES, EXPECTED, HAZARD, SCATTER, GAINS, OCCURRENCES = range(6)
+N_TOTALS = 6
+
+MAX_HAZARD = 5.0
+
+_BROKEN, _OVERLAPS = 1 << 30, 1 << 29  # flags above a code
+_CODE = _OVERLAPS - 1
+_AHEAD = 24  # lives, whose totals are on their way from memory
+
+
+@kernel
+def loss_chance(hazard: np.float32) -> np.float32:
+    """1 − e^−H, to 0.1%, in a form that is SIMD."""
+    one = np.float32(1)
+    series = one + hazard * np.float32(1 / 4) * (one + hazard * np.float32(1 / 5))
+    series = one + hazard * np.float32(1 / 2) * (one + hazard * np.float32(1 / 3) * series)
+    return hazard * series / (one + hazard * series)
+
+
+@kernel
+def count_losses(
+    stretch: Stretch,
+    parents: Ints,
+    hazards: Floats,
+    reference: int,
+    k: int,
+    sums: Floats,
+    counts: Ints,
+) -> None:
+    """Add to each k-mer's first four totals in `sums`, and its last two in `counts`.
+
+    `hazards` is by branch; for a window's first base or a later one; and by context.
+    """
+    bases, contexts, observed, expected, first, stop = stretch
+    n = min(stop, bases.shape[1] - k + 1) - first
+    if n <= 0:
+        return
+    rates = np.empty(n, np.float32)
+    for i in range(n):
+        rates[i] = local_rate(observed, expected, first + i, first + i + k)
+    lead = min(first, k - 1)
+    codes = np.empty((len(parents), lead + n), np.int32)
+    lives = np.empty((len(parents), 3, n), np.float32)
+    is_inner = np.zeros(len(parents), np.bool_)
+    hazard, ended = np.empty(n + k, np.float32), np.zeros(n + -n % WINDOW, np.uint8)
+    spare, places = np.zeros(n + MAX_K, np.float32), np.empty(n + 1, np.uint32)
+    for node in range(len(parents)):
+        parent = parents[node]
+        if not is_inner[node]:
+            _code_windows(bases[node, first - lead :], k, codes[node])
+        own = codes[node, lead:]
+        if node == reference:
+            for code in own:
+                if code < _BROKEN:
+                    counts[1, code & _CODE] += 1
+        if parent < 0:
+            ended[:n] = 1
+        else:
+            if not is_inner[parent]:
+                is_inner[parent] = True
+                _code_windows(bases[parent, first - lead :], k, codes[parent])
+                lives[parent] = 0
+            above = codes[parent, lead:]
+            _sum_hazards(contexts[parent, first:], hazards[node], k, spare, hazard[:n])
+            _add_trials(above, own, hazard, rates, lives[parent])
+            _mark_gains(above, own, ended[:n])
+            for j in range(list_unlike(ended, 0, places)):
+                counts[0, np.uint32(own[places[j]])] += 1
+            if is_inner[node]:
+                _hand_up(above, own, lives[node], lives[parent], ended)
+        if is_inner[node]:
+            _close_lives(own, lives[node], ended, places, sums)
+
+
+@kernel
+def _code_windows(bases: Bytes, k: int, codes: Ints) -> None:
+    """Each window is made of three runs of four bases, so that every loop is SIMD."""
+    n = len(codes)
+    words, fours = np.zeros(n + MAX_K, np.int32), np.empty(n + MAX_K, np.int32)
+    plain = np.full(n + MAX_K, -1, np.int32)
+    for i in range(n + k - 1):  # the base; and 8 bits up, whether a window cannot go on to it
+        base = bases[i]
+        words[i] = np.uint8(base & 3) | np.uint16((base & (UNKNOWN | INSERTION) > 0) << 8)
+    for i in range(n + MAX_K - 3):
+        fours[i] = words[i] << 6 | words[i + 1] << 4 | words[i + 2] << 2 | words[i + 3]
+    _join_fours(fours, bases, np.int32(2 * (MAX_K - k)), np.int32(4 ** (k - 1) - 1), plain[MAX_K:])
+    for i in range(n):
+        code, repeated = plain[MAX_K + i], False
+        for j in range(1, MAX_K):
+            repeated |= (plain[MAX_K + i - j] == code) & (j < k)
+        codes[i] = code | (_OVERLAPS if repeated else 0)
+
+
+@lean_kernel
+def _join_fours(fours: Ints, bases: Bytes, drop: np.int32, later: np.int32, codes: Ints) -> None:
+    """`drop` is the bits of the bases past a window's end, and `later` masks all but its first."""
+    for i in range(len(codes)):
+        a, b, c = fours[i], fours[i + 4], fours[i + 8]
+        code = np.int32((a & 255) << 16 | (b & 255) << 8 | c & 255)
+        breaks = np.int32((a & 0xFF00) << 8 | b & 0xFF00 | c >> 8)
+        broken = (np.right_shift(breaks, drop) & later != 0) | (bases[i] & UNKNOWN != 0)
+        codes[i] = np.right_shift(code, drop) | np.int32(broken) << 30
+
+
+@lean_kernel
+def _sum_hazards(contexts: Bytes, hazards: Floats, k: int, chained: Floats, out: Floats) -> None:
+    for i in range(len(out) + k - 1):
+        chained[i] = hazards[1, contexts[i]]
+    for i in range(len(out)):
+        out[i] = hazards[0, contexts[i]]
+    for i in range(len(out)):
+        total = out[i]
+        for j in range(1, MAX_K):
+            total += chained[i + j] * np.float32(j < k)
+        out[i] = total
+
+
+@lean_kernel
+def _add_trials(above: Ints, own: Ints, hazards: Floats, rates: Floats, life: Floats) -> None:
+    losses, expected, total = life[LOSSES], life[EXPECTED], life[HAZARD]
+    for i in range(len(own)):
+        trial = np.float32((above[i] < _OVERLAPS) & (own[i] < _BROKEN))
+        hazard = min(hazards[i] * rates[i], np.float32(MAX_HAZARD)) * trial
+        losses[i] += trial * np.float32(own[i] & _CODE != above[i])
+        hazards[i] = hazard
+    for i in range(len(own)):
+        expected[i] += loss_chance(hazards[i])
+        total[i] += hazards[i]
+
+
+@lean_kernel
+def _mark_gains(above: Ints, own: Ints, gained: Bytes) -> None:
+    for i in range(len(gained)):
+        gained[i] = (above[i] < _BROKEN) & (own[i] < _OVERLAPS) & (above[i] & _CODE != own[i])
+
+
+@lean_kernel
+def _hand_up(above: Ints, own: Ints, life: Floats, parents_life: Floats, ended: Bytes) -> None:
+    """A life that the child inherited is part of the parent's. Any other ends here."""
+    for i in range(len(own)):
+        ended[i] = (above[i] ^ own[i]) & ~_OVERLAPS != 0
+    for field in range(3):
+        source, target = life[field], parents_life[field]
+        for i in range(len(own)):
+            target[i] += source[i] * np.float32(ended[i] == 0)
+
+
+@lean_kernel
+def _close_lives(codes: Ints, life: Floats, ended: Bytes, places: Ints, sums: Floats) -> None:
+    for i in range(len(codes)):
+        ended[i] &= life[HAZARD, i] > 0
+    n = list_unlike(ended, 0, places)
+    for j in range(n):
+        prefetch(sums, 4 * (codes[places[min(j + _AHEAD, n - 1)]] & _CODE))
+        i = places[j]
+        code, losses, expected = np.uint32(codes[i] & _CODE), life[LOSSES, i], life[EXPECTED, i]
+        sums[code, LOSSES] += losses
+        sums[code, EXPECTED] += expected
+        sums[code, HAZARD] += life[HAZARD, i]
+        sums[code, SCATTER] += (losses - expected) * (losses - expected)

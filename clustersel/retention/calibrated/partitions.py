@@ -1,0 +1,54 @@
+"""How the counting is shared among tasks, by what it will cost.
+
+The costs are rough times on one core. They decide only the sizes of tasks, and depend on nothing
+but the input, so a run is cut in the same way on any machine.
+"""
+
+import math
+from dataclasses import dataclass
+
+from clustersel.alignment.size import AlignmentSize
+from clustersel.retention.catalogue import Catalogue
+
+BYTES_FOR_A_MOTIF = 40  # that a task holds for each scope
+
+_SECONDS_FOR_A_REGION = 6e-5
+_SECONDS_FOR_A_MOTIF = 1e-7  # in each part, to write its totals and to add them up
+_SHORTEST, _LONGEST = 0.5, 300  # seconds in a task
+_PLENTY = 4000  # tasks; a larger scan makes them longer, as far as it may
+_MOST_READ = 32  # parts, whose totals one task adds up without help
+_PASS_BYTES = 1 << 30
+
+
+@dataclass(frozen=True)
+class Partitions:
+    """An even number of parts, which fall in the two halves of the regions by turns."""
+
+    positions: int
+    count: int
+
+    @classmethod
+    def of(cls, size: AlignmentSize, catalogue: Catalogue) -> "Partitions":
+        """A part is long enough that handing on its totals takes a twentieth of its time."""
+        seconds = (
+            2 * size.cells * catalogue.seconds_for_a_base + size.regions * _SECONDS_FOR_A_REGION
+        )
+        shortest = max(_SHORTEST, 20 * catalogue.size * _SECONDS_FOR_A_MOTIF)
+        each = max(shortest, min(seconds / _PLENTY, _LONGEST))
+        return cls(size.positions, 2 * max(round(seconds / each / 2), 1))
+
+    def span(self, part: int) -> slice:
+        return slice(*(-(-self.positions * edge // self.count) for edge in (part, part + 1)))
+
+    def merges(self, half: int) -> list[range]:
+        """The groups of a half's parts that are added up first; none if they are few."""
+        parts = range(half, self.count, 2)
+        step = math.isqrt(len(parts)) + 1
+        groups = [parts[first : first + step] for first in range(0, len(parts), step)]
+        return groups if self.count > _MOST_READ else []
+
+
+def passes(n_scopes: int, catalogue: Catalogue) -> list[range]:
+    """The scopes that are counted together: all, unless their totals would fill the memory."""
+    step = max(_PASS_BYTES // (BYTES_FOR_A_MOTIF * catalogue.size), 1)
+    return [range(first, min(first + step, n_scopes)) for first in range(0, n_scopes, step)]

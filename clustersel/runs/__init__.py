@@ -1,0 +1,1 @@
+"""What is done to a run: plan, forecast, resume, submit, cancel, check and report it."""
