@@ -7,7 +7,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +21,7 @@ DATA = Path(os.environ.get("CLUSTERSEL_DATA", Path(__file__).parents[2] / "share
 class Cost(NamedTuple):
     seconds: float
     gigabytes: float
+    disk: float = 0  # the most gigabytes that its output folder was seen to hold
 
     def __str__(self):
         return f"{self.seconds:.2f} s, {self.gigabytes:.2f} GB"
@@ -44,14 +47,35 @@ def write_once(path, make_text, *arguments):
     return path
 
 
-def process(*command):
-    """Wall time and peak memory, from the start of the process to its end."""
+def folder_bytes(folder):
+    """Those of all its files, which may come and go meanwhile."""
+    size = 0
+    for place, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                size += Path(place, name).stat().st_size
+    return size
+
+
+def process(*command, watched=None):
+    """Wall time and peak memory, from the start of the process to its end. The size of a `watched`
+    folder is looked at meanwhile, for a fiftieth of the time."""
     with tempfile.TemporaryDirectory() as folder:
         # GNU time is the parent, so that this process's own memory is not counted.
         report, began = Path(folder, "memory"), time.perf_counter()
         timed = ["/usr/bin/time", "-f", "%M", "-o", report, *map(str, command)]
+        sizes, ended = [0], threading.Event()
+
+        def watch():
+            while watched and not ended.wait(max(50 * (time.thread_time() / len(sizes)), 0.05)):
+                sizes.append(folder_bytes(watched))
+
+        threading.Thread(target=watch, daemon=True).start()
         subprocess.run(timed, stdout=subprocess.DEVNULL, check=True)
-        return Cost(time.perf_counter() - began, int(report.read_text()) * 1024 / 1e9)
+        seconds = time.perf_counter() - began
+        ended.set()
+        disk = max(*sizes, folder_bytes(watched) if watched else 0)
+        return Cost(seconds, int(report.read_text()) * 1024 / 1e9, disk / 1e9)
 
 
 def task_seconds(run, stage):
@@ -65,4 +89,4 @@ def clustersel(*arguments, output=None):
     if output is not None:
         shutil.rmtree(output) if output.is_dir() else output.unlink(missing_ok=True)
         arguments = (*arguments, "-o", output)
-    return process(sys.executable, "-m", "clustersel", *arguments)
+    return process(sys.executable, "-m", "clustersel", *arguments, watched=output)

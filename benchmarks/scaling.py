@@ -1,13 +1,13 @@
 """The paper-sized scan in one and in two one-core Slurm jobs, on this machine's own Slurm.
 
-Run scan.py first, for its store. It also prints what the docs' estimate of scaling rests on.
+Run scan.py first, for its store.
 """
 
-import json
 import sys
 from pathlib import Path
 
 from measure import clustersel, options
+from replay import Replay
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from slurm import running_slurm
@@ -33,10 +33,4 @@ if __name__ == "__main__":
     print(
         "one job {:.1f} s, two {:.1f} s:".format(*seconds), f"{seconds[0] / seconds[1]:.2f} times"
     )
-    for stage, count in json.loads((run / "checkpoints/run.json").read_text())["stages"].items():
-        paths = run.glob(f"checkpoints/{stage}/*.json")
-        receipts = [json.loads(path.read_text()) for path in paths]
-        written = sum(int(mark.split(":")[0]) for r in receipts for mark in r["files"].values())
-        times = [receipt["seconds"] for receipt in receipts]
-        print(f"{stage:<22}{count:>4} tasks {sum(times):6.1f} s, longest {max(times):4.1f}", end="")
-        print(f", {written / 1e6:5.0f} MB")
+    Replay(run).print_stages()

@@ -406,7 +406,7 @@ def test_lsgkms_own_limits(write, tmp_path):
 def test_a_right_tree_is_kept(data, tmp_path, maf, tree):
     clustersel.ingest(data / maf, tree=data / tree, output=tmp_path)
     stored = open_alignment(Store(tmp_path))
-    assert find_misfit(stored.sample(), stored.tree).factor < 1.7
+    assert find_misfit(stored.sample(), stored.tree).factor < 1.4
 
 
 def test_a_wrong_tree_is_refitted_or_refused(data, write, tmp_path, caplog):

@@ -54,12 +54,15 @@ class StoredAlignment:
         return self._hide(own, start)
 
     def sample(self) -> Bytes:
-        """A few windows from along the store, side by side; or all of a small one."""
-        width = max(_SAMPLE_CELLS // len(self.rows), 40_000) // _SAMPLE_WINDOWS
-        if width * _SAMPLE_WINDOWS >= self.positions:
+        """Evenly spaced columns from a few chunks along the store; or all of a small store."""
+        wanted = max(_SAMPLE_CELLS // len(self.rows), 40_000)
+        if wanted >= self.positions:
             return self.read(0, self.positions)
-        starts = np.linspace(0, self.positions - width, _SAMPLE_WINDOWS).astype(int).tolist()
-        return np.hstack([self.read(start, start + width) for start in starts])
+        most = _SAMPLE_WINDOWS * max(self.chunk_width, wanted // _SAMPLE_WINDOWS)
+        windows = sample_windows(self.positions, self.chunk_width, most, _SAMPLE_WINDOWS)
+        step, width = max(min(most, self.positions) // wanted, 1), self.chunk_width
+        starts = dict.fromkeys(window.start // width * width for window in windows)
+        return np.hstack([self.read(start, start + width)[:, ::step].copy() for start in starts])
 
     def _hide(self, bases: Bytes, start: int) -> Bytes:
         if self.hidden is not None:

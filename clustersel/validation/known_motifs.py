@@ -6,7 +6,6 @@ from heapq import nlargest
 import numpy as np
 import pandas as pd
 
-from clustersel.engine.execution import local_threads
 from clustersel.engine.prefetch import map_ahead
 from clustersel.jit import Flags, Floats, Ints, kernel
 from clustersel.jit.bits import lowest_bit
@@ -27,6 +26,7 @@ def check_known_motifs(
     sets: Mapping[str, Ints],
     motifs: Mapping[str, Floats | str],
     seed: int,
+    threads: int = 1,
 ) -> Tables:
     """Neighbouring k-mers rank alike and match alike, so the Kolmogorov-Smirnov test's own P is
     too small. P comes from databases whose matrices have their columns in a random order. Rank and
@@ -57,7 +57,7 @@ def check_known_motifs(
     found = _match_all(columns, edges, k)
     (everywhere, top), n = measure(found), found[order].sum()
     shuffles = (rng.random(len(columns)) for _ in range(PERMUTATIONS))
-    controls = np.array(list(map_ahead(control, shuffles, local_threads({}))))
+    controls = np.array(list(map_ahead(control, shuffles, threads)))
     shares = np.concatenate([[0], np.cumsum(found[order])]) / max(n, 1)
     distance = np.max(shares - np.arange(len(shares)) / len(order))
     summary = {

@@ -51,7 +51,11 @@ def check_motifs(scan: FinishedScan, evidence: Evidence, dispatcher: Dispatcher)
     alignment, jobs = scan.alignment, list[Callable[[], Tables]]()
     if evidence.motif_db:
         known = read_motifs(evidence.motif_db)
-        jobs.append(partial(check_known_motifs, ranks, occurrences, sets, known, evidence.seed))
+        jobs.append(
+            partial(
+                check_known_motifs, ranks, occurrences, sets, known, evidence.seed, evidence.threads
+            )
+        )
     if evidence.genome:
         jobs.append(partial(_check_chip, alignment, motifs, patterns, evidence.genome, evidence))
     by_genes = bool(evidence.expression or evidence.gene_sets)

@@ -67,9 +67,8 @@ class ClusterTasks:
 
     def _send(self, tasks: list[_Sent]) -> None:
         name = f"{tasks[0].stage}-{uuid.uuid4().hex}"  # the dashboard shows what precedes the token
-        graph = {(name, sent.label): (sent.job,) for sent in tasks}
-        futures = self._client.get(graph, list(graph), sync=False, priority=tasks[0].priority)
-        for future, sent in zip(futures, tasks, strict=True):
+        for sent in tasks:
+            future = self._client.submit(sent.job, key=(name, sent.label), priority=sent.priority)
             self._running[future] = sent
             future.add_done_callback(self._finished.put)
 
