@@ -1,7 +1,8 @@
 """A scorer made of a table of single-base effects, from any program or assay.
 
 The table gives the effects on the anchor's sequences. Those on an ancestor's are taken to add up:
-going from one base to another is worth the difference of the two bases' entries.
+the effect of going from one base to another is the difference of the two bases' entries. The
+anchor is the species in which the sites were chosen.
 """
 
 import logging
@@ -23,7 +24,11 @@ log = logging.getLogger("clustersel")
 
 @dataclass(frozen=True)
 class EffectTable:
-    """It knows only some sites, and tells them by the names of the sequences that it is given."""
+    """A scorer that looks up each base in a table, and sums the entries.
+
+    An entry is called a worth: the effect of putting that base in place of the site's own. The
+    table covers only `sites`, and finds a sequence's site by its name.
+    """
 
     sites: Sequences
     worths: Floats  # of each base at each position of the sites, with shape (position, base)
@@ -40,13 +45,14 @@ class EffectTable:
         return np.asarray(after - after[:, :1])
 
     def _worths(self, sequences: Sequences) -> Floats:
+        """The table's rows for these sequences, with shape (position, base), and 0 for NaN."""
         starts = dict(zip(self.sites.names, self.sites.offsets[:-1].tolist(), strict=True))
         firsts = np.array([starts[name] for name in sequences.names], np.int64)
         return np.nan_to_num(self.worths[spread(firsts, sequences.lengths)])
 
 
 def read_worths(path: PathLike, sites: Sequences, loci: Loci) -> Floats:
-    """The worth of each base at each position of the sites, which lie at `loci`.
+    """Read a table of effects for the sites, which lie at `loci`, with shape (position, base).
 
     The site's own base is worth 0. A position for which the table lacks any of the other three is
     NaN throughout.

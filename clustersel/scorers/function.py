@@ -24,7 +24,10 @@ _ONE_AT_A_TIME = threading.Lock()  # the function need not be safe to call from 
 
 @dataclass(frozen=True)
 class Function:
-    """A sequence's effects take one call for the sequence, and three for each of its bases."""
+    """A scorer that calls `function` on batches of DNA strings.
+
+    To get a sequence's effects, it scores the sequence and three variants for each known base.
+    """
 
     function: ScoringFunction
     width: int = 1

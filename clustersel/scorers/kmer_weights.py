@@ -20,7 +20,10 @@ class KmerWeights:
         return kmer_length(len(self.weights))
 
     def score(self, sequences: Sequences) -> Floats:
-        """The summed weights, less the mean weight for each window, so that length is no merit."""
+        """Sum each sequence's weights, less the mean weight for each window.
+
+        Without that, a sequence could score higher only by being longer.
+        """
         sums = self.summed(sequences)
         return sums - float(self.weights.mean(dtype=np.float64)) * sequences.count_windows(
             self.width
@@ -35,7 +38,10 @@ class KmerWeights:
         return gains.reshape(-1, 4)
 
     def best_kmers(self, count: int) -> Ints:
-        """The codes of the highest weights. Where both strands weigh the same, one is listed."""
+        """The codes of the `count` k-mers with the highest weights, best first.
+
+        Where a k-mer and its reverse complement weigh the same, only one is listed.
+        """
         weights, codes = self.weights, np.arange(len(self.weights))
         cut = min(2 * count, len(weights))
         codes = codes[weights >= np.partition(weights, -cut)[-cut]]
@@ -63,10 +69,11 @@ def pad_windows(bases: Bytes, weights: Floats, l: int, spare: int) -> tuple[Ints
 def add_window(
     codes: Ints, masks: Ints, unit: int, weights: Floats, before: Floats, after: Floats
 ) -> None:
-    """Add what each substitution does to one of the windows that hold it.
+    """Add, for every substitution, the change in weight of one of the windows that hold it.
 
-    `before` and `after` are indexed by 4·position + change. The window of a position is the one
-    at the same index of `codes`, and `unit` is the worth of that position's base in its code.
+    `after` becomes `before` plus that change; both are indexed by 4·position + change. The
+    window of a position is the one at the same index of `codes`. `unit` is the place value of
+    the position's base in that code, so the variant's code is `code ^ change * unit`.
     """
     for position in range(len(after) // 4):
         code, step = codes[position], np.uint32(unit & masks[position])
@@ -78,7 +85,12 @@ def add_window(
 
 @kernel
 def single_effects(bases: Bytes, offsets: Ints, weights: Floats, l: int) -> Floats:
-    """What each substitution adds to its sequence's summed weights, by 4·base + change."""
+    """Compute what each substitution adds to its sequence's summed weights.
+
+    The result is indexed by 4·position + change, where a change is the XOR of the old and the
+    new base. It equals scoring every variant afresh, but looks up only the l windows that a
+    variant alters.
+    """
     gains = np.zeros(4 * len(bases))
     for s in range(len(offsets) - 1):
         codes, masks, _ = pad_windows(bases[offsets[s] : offsets[s + 1]], weights, l, 0)

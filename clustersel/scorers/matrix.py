@@ -17,8 +17,10 @@ _TINY = 1e-300  # the summed odds of a sequence that has no whole window
 
 
 def motif_odds(motif: Floats | str, pseudocount: float = 0.01) -> Floats:
-    """The odds of each base at each position against a uniform background, from a matrix of
-    counts or from IUPAC letters. `pseudocount` is added to each base's share."""
+    """Turn a matrix of counts, or IUPAC letters, into odds with shape (position, base).
+
+    The odds are against a uniform background. `pseudocount` is added to each base's share.
+    """
     counts = 1.0 - Pattern.of_iupac("", motif).costs if isinstance(motif, str) else motif
     return np.ascontiguousarray(
         (counts / counts.sum(axis=1, keepdims=True) + pseudocount) / (0.25 + pseudocount)
@@ -37,7 +39,8 @@ class Matrix:
 
     @property
     def strands(self) -> Floats:
-        """The odds as they are read on the plus strand and on the minus strand."""
+        """The odds as read on the plus and the minus strand, with shape (strand, position, base).
+        """
         return np.ascontiguousarray([self.odds, self.odds[::-1, ::-1]], np.float64)
 
     @property
@@ -74,7 +77,9 @@ def window_odds(bases: Bytes, offsets: Ints, strands: Floats) -> Floats:
 
 @kernel
 def _block_tables(strands: Floats) -> Floats:
-    """The product of each four columns' odds, by block, by four states in base 5, and by strand.
+    """Multiply out the odds of each block of four columns, for every word of four bases.
+
+    The result has shape (block, word, strand). A word is coded in base 5, to allow for UNKNOWN.
 
     An unknown base has the odds 0. Past the matrix's end, every state has the odds 1.
     """
@@ -91,7 +96,10 @@ def _block_tables(strands: Floats) -> Floats:
 
 @kernel
 def _fill_windows(text: Bytes, tables: Floats, width: int, plus: Floats, minus: Floats) -> None:
-    """The odds of one sequence's whole windows, at one look-up for each four bases."""
+    """Write the odds of each window of one sequence to `plus` and `minus`, by its start.
+
+    This equals multiplying the odds of the window's bases, at one look-up for each four of them.
+    """
     states, codes = np.zeros(len(text) + 3, np.uint16), np.empty(len(text), np.uint16)
     for i in range(len(text)):
         states[i] = text[i]
@@ -120,7 +128,8 @@ def sum_by_sequence(windows: Floats, offsets: Ints) -> Floats:
 
 @lean_kernel
 def _multiply(values: Floats, bases: Bytes, column: Floats, out: Floats) -> None:
-    """Multiply each value by its base's entry of a column. Choosing, unlike indexing, is SIMD."""
+    """Compute `out = values * column[bases]`, by choosing, which vectorises as indexing does not.
+    """
     a, c, g, t = column[0], column[1], column[2], column[3]
     for i in range(len(out)):
         low, high = (c if bases[i] & 1 else a), (t if bases[i] & 1 else g)

@@ -29,6 +29,8 @@ _NEGLIGIBLE = 1e-3  # a window with less of its sequence's odds is not counted
 
 @dataclass(frozen=True)
 class _Fit:
+    """The model's parameters after some rounds of fitting, and how well they fit."""
+
     odds: Floats  # scaled so that each position's have a mean of 1
     scale: float
     empty: float  # the share of bound sequences that have no match
@@ -48,7 +50,7 @@ def learn_matrix(positives: Sequences, negatives: Sequences, svm: KmerWeights) -
 
 
 def _examples(positives: Sequences, negatives: Sequences, most: int) -> tuple[Sequences, Floats]:
-    """An even sample of each class, of up to `most` bases, and 1 or −1 for each sequence."""
+    """Sample about `most` bases of each class, and label each sequence 1 (bound) or −1."""
     samples = [sequences.sample(most) for sequences in (positives, negatives)]
     return samples[0] + samples[1], np.repeat([1.0, -1.0], [len(sample) for sample in samples])
 
@@ -73,8 +75,11 @@ def _start(word: Bytes, width: int, examples: Sequences) -> _Fit:
 
 
 def _improve(fit: _Fit, examples: Sequences, labels: Floats, rounds: int) -> _Fit:
-    """Rounds of iterative scaling: each entry grows by how much more often its base stands in the
-    matches of the bound sequences that are still doubted than in those of the unbound ones.
+    """Improve a fit by `rounds` of iterative scaling.
+
+    A sequence's doubt is the chance that the model gives to its wrong class. Each entry of the
+    matrix grows by how much more often its base stands in the bound sequences' matches than in
+    the unbound ones', with each sequence weighted by its doubt.
 
     A long motif leaves few sequences in doubt, and those few would give a noisy matrix. So every
     bound sequence also counts a little, against the bases that the matrix itself predicts.
@@ -141,7 +146,7 @@ def _count_bases(
     bound: Flags,
     width: int,
 ) -> Floats:
-    """The bases of the likely matches, with shape (unbound or bound, position, base).
+    """Count the bases of the likely matches, with shape (unbound or bound, position, base).
 
     A sequence's weight is shared among its windows in proportion to their odds.
     """

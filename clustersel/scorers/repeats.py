@@ -63,8 +63,12 @@ def find_copies(bases: Bytes, offsets: Ints) -> Flags:
 def _extend(
     bases: Bytes, here: int, there: int, way: int, other_way: int, most: int, limit: int
 ) -> int:
-    """How far two stretches are alike, as `here` moves one way and `there`, below `limit`, moves
-    the other. If the ways differ, the second stretch is read on the other strand."""
+    """Extend a match without gaps, and return the length at which it scores best.
+
+    The two copies start at `here` and `there`, and move by `way` and `other_way`, each 1 or −1.
+    The first goes at most `most` bases, and the second stays below `limit`. If the ways differ,
+    the second is read on the other strand.
+    """
     flip, score, best, length = 3 * (way != other_way), 0, 0, 0
     for i in range(most):
         other = there + i * other_way

@@ -1,4 +1,7 @@
-"""Small linear algebra whose sums have one order. BLAS's depends on its threads and processor."""
+"""Linear algebra for small problems, whose results are the same on every machine.
+
+Every sum is taken in a fixed order. In BLAS the order depends on the threads and the processor.
+"""
 
 import numpy as np
 
@@ -9,6 +12,7 @@ _LANES = 256
 
 @kernel
 def dot(a: Floats, b: Floats) -> float:
+    """Compute `a @ b`. It keeps _LANES running sums, so that it vectorises in a fixed order."""
     sums = np.zeros(_LANES)
     for start in range(0, len(a), _LANES):
         x, y = a[start : start + _LANES], b[start : start + _LANES]
@@ -19,7 +23,7 @@ def dot(a: Floats, b: Floats) -> float:
 
 @kernel
 def dot_rows(rows: Floats, vector: Floats) -> Floats:
-    """rows @ vector"""
+    """Compute `rows @ vector`, which has one number for each row."""
     products = np.empty(len(rows))
     for i in range(len(rows)):
         products[i] = dot(rows[i], vector)
@@ -28,7 +32,7 @@ def dot_rows(rows: Floats, vector: Floats) -> Floats:
 
 @kernel
 def combine_rows(amounts: Floats, rows: Floats) -> Floats:
-    """amounts @ rows"""
+    """Compute `amounts @ rows`, the sum of the rows weighted by the amounts."""
     total = np.zeros(rows.shape[1])
     for i in range(len(rows)):
         amount, row = amounts[i], rows[i]

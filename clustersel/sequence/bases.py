@@ -38,7 +38,7 @@ def encode(text: str) -> Bytes:
 
 
 def other_strand(codes: Bytes) -> Bytes:
-    """The reverse complement."""
+    """The reverse complement of base codes. Gaps and unknown bases stay what they are."""
     return np.where(codes & STATE < UNKNOWN, codes ^ 3, codes)[::-1]
 
 

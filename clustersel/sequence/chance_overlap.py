@@ -13,14 +13,19 @@ _FEWEST_COMPARED = 50  # intervals in each set
 
 
 class Overlap(NamedTuple):
+    """How many intervals overlap a set of loci, beside the number that chance would give."""
+
     met: int  # of the others, those that overlap one of the loci
     chance: float  # how many would, if the two sets were unrelated
     is_chance: bool  # whether the sets are large enough to tell, and meet no more often than that
 
 
 def chance_overlap(loci: Loci, others: Loci) -> Overlap:
-    """Chance is how often they meet once they are shifted by some kilobases, which keeps the
-    clustering of both. Sets on different assemblies meet about that often."""
+    """Count the `others` that overlap one of the `loci`, and compare that with chance.
+
+    Chance is how often they overlap once they are shifted by some kilobases, which keeps the
+    clustering of both. Sets on different assemblies overlap about that often.
+    """
     chroms = Chromosomes()
     own, (starts, ends) = chroms.lay(loci), chroms.lay(others)
     met = int(touches((starts, ends), own).sum())

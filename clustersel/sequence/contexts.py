@@ -1,4 +1,7 @@
-"""A base with its neighbours, as 20·left + 5·base + right. A neighbour may be UNKNOWN."""
+"""A base's context: the base with its two neighbours, coded as 20·left + 5·base + right.
+
+A neighbour may be UNKNOWN.
+"""
 
 import numpy as np
 
@@ -20,7 +23,7 @@ def contexts_of(sequences: Sequences) -> Bytes:
 
 @kernel
 def contexts_within(bases: Bytes, offsets: Ints) -> Bytes:
-    """`contexts_of`, for a kernel to call."""
+    """The context of every base, like `contexts_of`, but from plain arrays for use in kernels."""
     contexts = np.empty_like(bases)
     for s in range(len(offsets) - 1):
         fill_contexts(bases[offsets[s] : offsets[s + 1]], contexts[offsets[s] : offsets[s + 1]])
@@ -29,7 +32,10 @@ def contexts_within(bases: Bytes, offsets: Ints) -> Bytes:
 
 @lean_kernel
 def fill_contexts(bases: Bytes, out: Bytes) -> None:
-    """The states must be A, C, G, T or UNKNOWN."""
+    """Write the context of each base of one sequence to `out`.
+
+    The states must be A, C, G, T or UNKNOWN.
+    """
     n = len(bases)
     for i in range(n - 2):
         out[i + 1] = _context(bases[i], bases[i + 1], bases[i + 2])

@@ -15,6 +15,7 @@ def chrom_key(name: str) -> str:
 
 
 def on_line(chroms: Ints, positions: Ints) -> Ints:
+    """Turn chromosome numbers and positions into single integers that sort in genome order."""
     return (chroms.astype(np.int64) << CHROM_BITS) + positions
 
 
@@ -24,7 +25,11 @@ def off_line(points: Ints) -> tuple[Ints, Ints]:
 
 
 def merge(starts: Ints, ends: Ints, *, abutting: bool) -> tuple[Ints, Ints, Ints]:
-    """The sorted union of intervals, and the index of the part of it that holds each."""
+    """Merge intervals that overlap, and with `abutting` also those that only touch.
+
+    Returns the starts and the ends of the merged intervals, in order, and for each given
+    interval the index of the merged one that holds it.
+    """
     order = np.argsort(starts, kind="stable")
     reach = np.maximum.accumulate(ends[order])
     opens = np.ones(len(order), bool)
@@ -44,7 +49,7 @@ def overlapping(
 
 
 def spread(starts: Ints, counts: Ints) -> Ints:
-    """The ranges of `counts` consecutive integers from each of `starts`, end to end."""
+    """Concatenate `arange(start, start + count)` for each start and count, without a loop."""
     before = np.cumsum(counts) - counts
     points: Ints = np.repeat(starts - before, counts) + np.arange(counts.sum())
     return points

@@ -26,7 +26,10 @@ def window_codes(bases: Bytes, k: int) -> Ints:
 
 @kernel
 def reverse_complement(code: int, k: int) -> int:
-    """The code of the other strand of a k-mer."""
+    """The code of a k-mer's reverse complement, for k up to 16.
+
+    Flipping every bit complements the bases. Swapping ever larger groups of bits reverses them.
+    """
     word = code ^ 0xFFFFFFFF
     word = (word & 0x33333333) << 2 | (word >> 2) & 0x33333333
     word = (word & 0x0F0F0F0F) << 4 | (word >> 4) & 0x0F0F0F0F
@@ -55,7 +58,7 @@ def kmer_bases(codes: Ints, k: int) -> Bytes:
 
 
 def kmer_letters(codes: Ints, k: int) -> NDArray[np.bytes_]:
-    """The names as ASCII, which a table takes without making a string of each."""
+    """The k-mers as an array of ASCII bytes, which a table can take without a string for each."""
     return np.frombuffer(kmer_bases(codes, k).tobytes().translate(b"ACGT" * 64), f"S{k}")
 
 
@@ -64,5 +67,5 @@ def kmer_names(codes: Ints, k: int) -> list[str]:
 
 
 def kmer_length(table_size: int) -> int:
-    """k, given 4^k."""
+    """The k of a table that has one entry for each of the 4^k k-mers."""
     return table_size.bit_length() // 2

@@ -15,7 +15,11 @@ Texts = NDArray[Any]
 
 @dataclass(frozen=True)
 class Loci:
-    """0-based and half-open, on the plus strand's coordinates."""
+    """Named intervals of a genome. Every field has shape (locus,).
+
+    Coordinates are 0-based and half-open, and count along the plus strand even where `minus` is
+    set.
+    """
 
     names: Texts
     chroms: Texts
@@ -27,7 +31,7 @@ class Loci:
     def of(
         cls, chroms: Any, starts: Any, ends: Any, names: Any = None, minus: Any = False
     ) -> "Loci":
-        """Without names, each is named by its coordinates."""
+        """Make loci from lists or arrays. Without `names`, each is named by its coordinates."""
         if names is None:
             names = [f"{c}:{a}-{b}" for c, a, b in zip(chroms, starts, ends, strict=True)]
         return cls(
@@ -63,6 +67,7 @@ class Chromosomes:
         return chrom_key(name) in self._by_key
 
     def numbers(self, names: Sequence[str] | Texts) -> Ints:
+        """The number of each chromosome name. A chromosome that is new gets the next number."""
         for name in dict.fromkeys(names):
             if name not in self._by_name:
                 self._by_name[name] = self._by_key.setdefault(chrom_key(name), len(self.names))
@@ -76,12 +81,12 @@ class Chromosomes:
         return on_line(numbers, loci.starts), on_line(numbers, loci.ends)
 
     def point(self, chrom: str, position: int) -> int:
-        """One position on that line."""
+        """One position of a chromosome, as a point on the line that `lay` uses."""
         if chrom not in self._by_name:
             self.numbers([chrom])
         return (self._by_name[chrom] << CHROM_BITS) + position
 
     def loci(self, starts: Ints, ends: Ints) -> Loci:
-        """The reverse of `lay`."""
+        """Turn starts and ends from `lay` back into loci, which are named by their coordinates."""
         numbers, positions = off_line(starts)
         return Loci.of(np.array(self.names, object)[numbers], positions, positions + ends - starts)

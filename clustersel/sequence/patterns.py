@@ -25,19 +25,25 @@ _SEED = 8  # positions
 
 @dataclass(frozen=True)
 class Pattern:
+    """A motif, as the set of words whose bases' costs sum to `budget` or less."""
+
     name: str
     costs: Ints  # by position and base
     budget: int
 
     @classmethod
     def of_iupac(cls, name: str, letters: str) -> "Pattern":
+        """Make the pattern of IUPAC letters. An allowed base costs 0, and any other costs 1."""
         masks = np.array([IUPAC.index(letter) for letter in letters])
         return cls(name, 1 - (masks[:, None] >> np.arange(4) & 1), 0)
 
     @classmethod
     def of_matrix(cls, name: str, counts: Floats, threshold: float) -> "Pattern":
-        """The words that score at least this share of the way from the matrix's worst log-odds to
-        its best. Each column gets 1% of pseudocounts."""
+        """Make the pattern of a matrix of counts, with shape (position, base).
+
+        It holds the words that score at least the share `threshold` of the way from the matrix's
+        worst log-odds to its best. Each column gets 1% of pseudocounts.
+        """
         scores = np.log(counts / counts.sum(axis=1, keepdims=True) + 0.0025)
         deficits = scores.max(axis=1, keepdims=True) - scores
         allowed = max((1 - threshold) * deficits.max(axis=1).sum(), 1e-9)
@@ -57,7 +63,8 @@ class Pattern:
         return Pattern(self.name, self.costs[::-1, ::-1], self.budget)
 
     def words_by_base(self) -> Floats:
-        """How many of its words have each base at each position."""
+        """Count the pattern's words that have each base at each place, with shape (position, base).
+        """
         tables = []
         for position, costs in enumerate(self.costs):
             ways = np.ones(1)
@@ -68,7 +75,11 @@ class Pattern:
 
 
 class Index(NamedTuple):
-    """Patterns as arrays, and for every word of _SEED bases the patterns that it may be part of."""
+    """Patterns as arrays, with a look-up table that says where each is worth trying.
+
+    A pattern's seed is its strictest run of _SEED positions. For every word of _SEED bases,
+    `candidates` lists the patterns whose seed that word fits within the budget.
+    """
 
     costs: Bytes  # by pattern, position and state
     widths: Ints
@@ -81,6 +92,7 @@ class Index(NamedTuple):
 
 
 def index_patterns(motifs: Sequence[Pattern], both_strands: bool = False) -> Index:
+    """Build the index for a search. With `both_strands`, each motif gives two patterns."""
     owned = [
         (number, strand)
         for number, motif in enumerate(motifs)
@@ -114,13 +126,17 @@ def index_patterns(motifs: Sequence[Pattern], both_strands: bool = False) -> Ind
 
 
 def locate(bases: Bytes, index: Index) -> tuple[Ints, Ints]:
-    """The starts, in order, and the motifs of the occurrences in a sequence of any length. One that
-    fits both strands comes once."""
+    """Find the motifs' occurrences in a sequence of any length.
+
+    Returns their starts, in order, and the number of each one's motif. An occurrence that fits
+    both strands is listed once.
+    """
     starts, motifs = np.hstack([np.empty((2, 0), np.int64), *locate_by_span(bases, index)])
     return starts, motifs
 
 
 def locate_by_span(bases: Bytes, index: Index) -> Iterator[tuple[Ints, Ints]]:
+    """Yield the result of `locate` for SPAN bases at a time, which bounds the memory."""
     n_motifs = index.motifs[-1] + 1
     for first in range(0, len(bases), SPAN):
         hits = find_hits(np.array(bases[first : first + SPAN + MAX_WIDTH]), index).astype(np.int64)
@@ -131,8 +147,12 @@ def locate_by_span(bases: Bytes, index: Index) -> Iterator[tuple[Ints, Ints]]:
 
 @kernel
 def find_hits(bases: Bytes, index: Index) -> Ints:
-    """The start and the pattern of each occurrence with no gap, insertion or unknown base. One
-    pattern's occurrences come from left to right."""
+    """Find the patterns' occurrences, as rows of a start and a pattern, with shape (hit, 2).
+
+    This equals calling `cost_at` for every pattern at every start, and keeping those within the
+    budget, so none has a gap, an insertion or an unknown base. The index spares most calls: a
+    pattern is tried only where its seed fits. One pattern's occurrences come from left to right.
+    """
     costs, widths, budgets, _, anchors, _, edges, candidates = index
     seeds = _seeds(bases)
     promising = np.zeros(len(bases) + -len(bases) % WINDOW, np.uint8)
@@ -157,7 +177,7 @@ def find_hits(bases: Bytes, index: Index) -> Ints:
 
 @kernel
 def _seeds(bases: Bytes) -> Ints:
-    """The code of the _SEED bases that end at each."""
+    """For each position, the code of the word of _SEED bases that ends there."""
     padded, seeds = np.zeros(len(bases) + _SEED, np.uint16), np.empty(len(bases), np.uint16)
     for at in range(len(bases)):
         padded[at + _SEED - 1] = bases[at] & 3
@@ -171,7 +191,11 @@ def _seeds(bases: Bytes) -> Ints:
 
 @inline_kernel
 def cost_at(bases: Bytes, start: int, costs: Bytes, pattern: int, width: int) -> tuple[int, bool]:
-    """The cost of a window, which passes every budget if it is broken, and whether it is whole."""
+    """The cost of the window at `start` under one pattern, and whether the window is whole.
+
+    A window is whole if it has no gap, insertion or unknown base. Any other costs BUDGET + 1,
+    which is over every budget.
+    """
     total, seen = 0, bases[np.uint64(start)] & UNKNOWN
     for i in range(width):
         base = bases[np.uint64(start + i)]

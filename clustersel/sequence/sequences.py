@@ -16,7 +16,7 @@ def offsets_of(lengths: Ints | Sequence[int]) -> Ints:
 
 @dataclass(frozen=True)
 class Sequences:
-    """Sequence i is `bases[offsets[i]:offsets[i + 1]]`."""
+    """Named sequences, laid end to end. Sequence i is `bases[offsets[i]:offsets[i + 1]]`."""
 
     names: list[str]
     bases: Bytes
@@ -55,6 +55,7 @@ class Sequences:
         )
 
     def with_bases(self, bases: Bytes) -> "Sequences":
+        """A copy with the same names and lengths, and with these bases."""
         return Sequences(self.names, bases, self.offsets)
 
     def count(self, flags: Flags) -> Ints:

@@ -15,7 +15,7 @@ def never_zero(p: Any) -> Any:
 
 
 def benjamini_hochberg(p: Floats) -> Floats:
-    """q-values among the P-values that are not NaN."""
+    """Turn P-values into q-values. A NaN stays NaN, and does not count as a test."""
     order = np.argsort(p, kind="stable")[: np.count_nonzero(~np.isnan(p))]
     q = np.full(len(p), np.nan)
     scaled = p[order] * len(order) / np.arange(1, len(order) + 1)

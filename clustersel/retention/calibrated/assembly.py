@@ -44,9 +44,11 @@ class _Evidence:
     expected: Floats
 
     def share_saved(self, codes: Ints) -> float:
+        """The share of these k-mers' expected losses that did not happen."""
         return float(self.saved[codes].sum() / (self.expected[codes].sum() + 1e-9))
 
     def z(self, codes: Ints) -> float:
+        """The z-score of these k-mers' retention, taken together."""
         return float(self.saved[codes].sum() / np.sqrt(self.variance[codes].sum() + 1e-9))
 
 
@@ -57,7 +59,7 @@ def scan_of_assembled(study: Study) -> Scan | None:
 
 
 def typical_catalogue(study: Study) -> Composites:
-    """One like that of the assembled motifs, for a forecast."""
+    """A stand-in for the assembled motifs' catalogue, to forecast a run before they are known."""
     return _catalogue_of(study, ["A" * study.settings.k])
 
 
@@ -107,7 +109,10 @@ def discover(scan: Scan, kmers: Kmers) -> Written:
 
 
 def _extend(seed: str, others: list[str]) -> str:
-    """Each step takes the best unused k-mer that adds one base at either end."""
+    """Extend the seed into a block, by the best unused k-mer that adds a base at either end.
+
+    This is repeated until none fits. `others` must be sorted with the best first.
+    """
     block, unused = seed, [name for name in others if name != seed]
     while fitting := [n for n in unused if block.endswith(n[:-1]) or block.startswith(n[1:])]:
         name = fitting[0]
@@ -117,7 +122,11 @@ def _extend(seed: str, others: list[str]) -> str:
 
 
 def _grow(seed: int, k: int, found: _Evidence) -> Ints:
-    """The words of the motif."""
+    """Widen the seed k-mer into a motif, and return the codes of the motif's words.
+
+    Each step allows one more base at one position, choosing the one that raises z most. It stops
+    when z would rise by less than LEAST_GAIN.
+    """
     words = np.array([seed])
     while True:
         options = (
@@ -138,7 +147,10 @@ def _grow(seed: int, k: int, found: _Evidence) -> Ints:
 
 
 def _resembles(kmer: str, text: str) -> bool:
-    """On either strand, at some offset, 70% of its bases match."""
+    """Whether 70% of the k-mer's bases match `text`, at some offset on either strand.
+
+    At least 5 bases must match, or all of a shorter k-mer's.
+    """
     k = len(kmer)
     padded = "-" * k + text + "-" * k
     return any(

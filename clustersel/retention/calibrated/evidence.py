@@ -1,6 +1,9 @@
 """From a motif's totals to s, its confidence interval and its P-value.
 
-Its trials are summarised as n of one hazard h, with the same Σ H and Σ P(loss). Then
+A trial is one branch on which one occurrence of the motif could have been lost. Its hazard H is
+−log of the chance that neutral evolution keeps it. `losses` sums the trials into the totals.
+
+A motif's trials are summarised as n of one hazard h, with the same Σ H and Σ P(loss). Then
 P(loss) = 1 − exp(−h·θ ÷ s), where θ is what motifs of its composition have in common. The binomial
 deviance is divided by a dispersion: the scatter between occurrences, plus τ² times the
 information, for the error that the model makes from one motif to the next. That error is
@@ -28,6 +31,8 @@ _UNKNOWN_TAU = 0.05  # where there are fewer
 
 @dataclass(frozen=True)
 class Baseline:
+    """What the control motifs show of neutral evolution: θ's regression, the scatter and τ."""
+
     slopes: Floats  # of log θ, on the features
     scatter: float  # of all the controls together
     tau: float
@@ -35,7 +40,10 @@ class Baseline:
 
 @dataclass(frozen=True)
 class Trials:
-    """Of motifs with data."""
+    """Each motif's trials, summarised as `n` of one `hazard`, of which `losses` were lost.
+
+    Every field has shape (motif,), and holds only motifs that have at least one trial.
+    """
 
     losses: Floats
     n: Floats
@@ -45,6 +53,7 @@ class Trials:
 
     @classmethod
     def of(cls, totals: Floats) -> "Trials":
+        """Summarise `totals`, of shape (motif, total), whose column COPIES must be filled too."""
         hazard = _common_hazard(totals[:, EXPECTED] / totals[:, HAZARD])
         n, chance = totals[:, HAZARD] / hazard, -np.expm1(-hazard)
         scatter = totals[:, SCATTER] / (n * chance * (1 - chance))
@@ -52,7 +61,10 @@ class Trials:
         return cls(losses, np.maximum(n, losses), hazard, scatter, totals[:, COPIES])
 
     def centred(self, features: Floats, baseline: Baseline) -> "Trials":
-        """A motif's own scatter is noisy, and grows with its retention, so it counts for half."""
+        """Multiply each hazard by the baseline's θ, and average the scatter with the baseline's.
+
+        A motif's own scatter is noisy, and grows with its retention, so it counts for half.
+        """
         log_theta = combine_rows(baseline.slopes, np.ascontiguousarray(features))
         scatter = np.maximum((self.scatter + baseline.scatter) / 2, 1)
         hazard = self.hazard * np.exp(np.clip(log_theta, -3, 3))
@@ -60,22 +72,24 @@ class Trials:
 
     @property
     def expected(self) -> Floats:
+        """The number of losses that each motif would have if s were 1."""
         return -self.n * np.expm1(-self.hazard)
 
     @property
     def information(self) -> Floats:
-        """About log s, at s = 1."""
+        """Fisher's information about log s, at s = 1."""
         return np.asarray(self.n * self.hazard**2 / np.expm1(self.hazard))
 
     def model_error(self, tau: float) -> Floats:
-        """Its variance, in units of the binomial one."""
+        """The variance that the model's own error adds, in units of the binomial variance."""
         return (tau**2 + REPEAT_TAU**2 * self.copies) * self.information
 
     def dispersion(self, tau: float) -> Floats:
+        """The factor by which each motif's variance exceeds the binomial one."""
         return self.scatter + self.model_error(tau)
 
     def z(self, tau: float) -> Floats:
-        """Positive for fewer losses than expected."""
+        """Each motif's z-score against s = 1. It is positive for fewer losses than expected."""
         deviance = _deviances(self.losses, self.n, self.hazard)
         return np.asarray(
             np.sign(self.expected - self.losses) * np.sqrt(deviance / self.dispersion(tau))
@@ -83,8 +97,11 @@ class Trials:
 
 
 def fit_baseline(totals: Floats, features: Floats, least_tau: float) -> Baseline:
-    """From control motifs, most of which are taken to be neutral. `features` has a row for each
-    feature, the first being constant."""
+    """Fit the baseline to control motifs, most of which are taken to be neutral.
+
+    `totals` has shape (motif, total). `features` has shape (feature, motif), and its first row
+    is constant. The search for τ starts at `least_tau`.
+    """
     known = totals[:, HAZARD] > 0
     raw, rows = Trials.of(totals[known]), np.ascontiguousarray(features[:, known])
     variances = raw.expected * np.exp(-raw.hazard)
@@ -107,7 +124,11 @@ def fit_baseline(totals: Floats, features: Floats, least_tau: float) -> Baseline
 
 
 def estimate(totals: Floats, features: Floats, baseline: Baseline) -> dict[str, Floats]:
-    """s, its 95% interval, the one-sided P for s > 1 and the expected losses; NaN without data."""
+    """Estimate s, its 95% interval, the one-sided P for s > 1 and the expected losses.
+
+    `totals` has shape (motif, total) and `features` (feature, motif). Each array of the result
+    has shape (motif,), with NaN for a motif that has no trial.
+    """
     known = totals[:, HAZARD] > 0
     trials = Trials.of(totals[known]).centred(features[:, known], baseline)
     bounds = Z_95**2 * trials.dispersion(baseline.tau)
@@ -118,7 +139,10 @@ def estimate(totals: Floats, features: Floats, baseline: Baseline) -> dict[str, 
 
 
 def q_values(p: Floats, same: Ints) -> Floats:
-    """Benjamini and Hochberg's. `same` gives, for each motif, the first that is the same test."""
+    """Compute Benjamini and Hochberg's q-values, counting motifs that are one test only once.
+
+    `same` gives, for each motif, the index of the first motif that is the same test.
+    """
     return np.asarray(benjamini_hochberg(np.where(same == np.arange(len(same)), p, np.nan))[same])
 
 
@@ -154,11 +178,13 @@ def _log_likelihood(losses: float, n: float, hazard: float) -> float:
 
 @kernel
 def _best_hazard(losses: float, n: float) -> float:
+    """The hazard under which `losses` of `n` trials is likeliest, kept above 0 and finite."""
     return float(min(max(-np.log1p(-losses / n), 1e-12), 30.0))
 
 
 @kernel
 def _deviances(losses: Floats, n: Floats, hazards: Floats) -> Floats:
+    """Each motif's binomial deviance: twice the log-likelihood's drop from its best hazard."""
     deviances = np.empty(len(n))
     for i in range(len(n)):
         best = _log_likelihood(losses[i], n[i], _best_hazard(losses[i], n[i]))
@@ -168,7 +194,10 @@ def _deviances(losses: Floats, n: Floats, hazards: Floats) -> Floats:
 
 @kernel
 def _intervals(losses: Floats, n: Floats, hazards: Floats, bounds: Floats) -> Floats:
-    """s, and the values on each side at which the deviance reaches its bound."""
+    """Find s and the low and high ends of its interval, with shape (3, motif).
+
+    The ends are the values of s at which the deviance reaches the motif's entry of `bounds`.
+    """
     found = np.empty((3, len(n)))
     for i in range(len(n)):
         best, spread = _best_hazard(losses[i], n[i]), 1 + np.sqrt(bounds[i] / max(losses[i], 1.0))

@@ -4,6 +4,9 @@ A trial is a branch on which the parent holds the motif and the child's window i
 hazard H is the local rate times −log of the chance that no base of the window changes. An
 occurrence that overlaps an earlier one of the same motif is no trial. A life is one occurrence,
 from the node where it appears through all the descendants that keep it.
+
+A window is whole if it has no gap, insertion or unknown base. A stretch is the run of alignment
+columns that is counted in one call, with the bases of every node of the tree.
 """
 
 import numpy as np
@@ -22,12 +25,12 @@ MAX_HAZARD = 5.0
 
 _BROKEN, _OVERLAPS = 1 << 30, 1 << 29  # flags above a code
 _CODE = _OVERLAPS - 1
-_AHEAD = 24  # lives, whose totals are on their way from memory
+_AHEAD = 24  # a k-mer's totals are fetched from memory this many lives before they are needed
 
 
 @kernel
 def loss_chance(hazard: np.float32) -> np.float32:
-    """1 − e^−H, to 0.1%, in a form that is SIMD."""
+    """Compute 1 − e^−H to 0.1%, by a ratio of polynomials, which vectorises as `exp` does not."""
     one = np.float32(1)
     series = one + hazard * np.float32(1 / 4) * (one + hazard * np.float32(1 / 5))
     series = one + hazard * np.float32(1 / 2) * (one + hazard * np.float32(1 / 3) * series)
@@ -44,9 +47,16 @@ def count_losses(
     sums: Floats,
     counts: Ints,
 ) -> None:
-    """Add to each k-mer's first four totals in `sums`, and its last two in `counts`.
+    """Add the trials, gains and occurrences of one stretch to every k-mer's totals.
 
-    `hazards` is by branch; for a window's first base or a later one; and by context.
+    This equals visiting each window on each branch, and adding its trial to the totals of the
+    parent's k-mer. `sums` has shape (k-mer, 4), for LOSSES, EXPECTED, HAZARD and SCATTER.
+    `counts` has shape (2, k-mer), for the gains and for the occurrences in the node `reference`.
+    `hazards` has shape (branch, 2, context), where the middle axis is 0 for a window's first
+    base and 1 for a later one.
+
+    The tree is walked from the leaves up, a whole row of windows at a time. Trials are summed
+    within each life, so the large table `sums` is touched only once for each life.
     """
     bases, contexts, observed, expected, first, stop = stretch
     n = min(stop, bases.shape[1] - k + 1) - first
@@ -91,7 +101,12 @@ def count_losses(
 
 @kernel
 def _code_windows(bases: Bytes, k: int, codes: Ints) -> None:
-    """Each window is made of three runs of four bases, so that every loop is SIMD."""
+    """Fill `codes` with the k-mer code of each window, and the flags _BROKEN and _OVERLAPS.
+
+    _BROKEN marks a window that is not whole, and _OVERLAPS one that overlaps an earlier window
+    of the same k-mer. Each code is joined from three runs of four bases, so that every loop
+    vectorises.
+    """
     n = len(codes)
     words, fours = np.zeros(n + MAX_K, np.int32), np.empty(n + MAX_K, np.int32)
     plain = np.full(n + MAX_K, -1, np.int32)
@@ -110,7 +125,10 @@ def _code_windows(bases: Bytes, k: int, codes: Ints) -> None:
 
 @lean_kernel
 def _join_fours(fours: Ints, bases: Bytes, drop: np.int32, later: np.int32, codes: Ints) -> None:
-    """`drop` is the bits of the bases past a window's end, and `later` masks all but its first."""
+    """Join the runs of four bases into each window's code, with _BROKEN if it is not whole.
+
+    `drop` is the bits of the bases past a window's end, and `later` masks all but its first.
+    """
     for i in range(len(codes)):
         a, b, c = fours[i], fours[i + 4], fours[i + 8]
         code = np.int32((a & 255) << 16 | (b & 255) << 8 | c & 255)
@@ -121,6 +139,7 @@ def _join_fours(fours: Ints, bases: Bytes, drop: np.int32, later: np.int32, code
 
 @lean_kernel
 def _sum_hazards(contexts: Bytes, hazards: Floats, k: int, chained: Floats, out: Floats) -> None:
+    """Fill `out` with each window's hazard, the sum of its k bases'. `chained` is scratch space."""
     for i in range(len(out) + k - 1):
         chained[i] = hazards[1, contexts[i]]
     for i in range(len(out)):
@@ -134,6 +153,10 @@ def _sum_hazards(contexts: Bytes, hazards: Floats, k: int, chained: Floats, out:
 
 @lean_kernel
 def _add_trials(above: Ints, own: Ints, hazards: Floats, rates: Floats, life: Floats) -> None:
+    """Add one branch's trials to the parent's `life`, of shape (3, window).
+
+    `above` has the parent's codes and `own` the child's. `hazards` is overwritten.
+    """
     losses, expected, total = life[LOSSES], life[EXPECTED], life[HAZARD]
     for i in range(len(own)):
         trial = np.float32((above[i] < _OVERLAPS) & (own[i] < _BROKEN))
@@ -147,13 +170,17 @@ def _add_trials(above: Ints, own: Ints, hazards: Floats, rates: Floats, life: Fl
 
 @lean_kernel
 def _mark_gains(above: Ints, own: Ints, gained: Bytes) -> None:
+    """Flag the windows in which the child (`own`) has a k-mer that the parent (`above`) lacks."""
     for i in range(len(gained)):
         gained[i] = (above[i] < _BROKEN) & (own[i] < _OVERLAPS) & (above[i] & _CODE != own[i])
 
 
 @lean_kernel
 def _hand_up(above: Ints, own: Ints, life: Floats, parents_life: Floats, ended: Bytes) -> None:
-    """A life that the child inherited is part of the parent's. Any other ends here."""
+    """Add the child's lives to the parent's where both hold the same k-mer.
+
+    The child's other lives began at the child and are complete, so they are flagged in `ended`.
+    """
     for i in range(len(own)):
         ended[i] = (above[i] ^ own[i]) & ~_OVERLAPS != 0
     for field in range(3):
@@ -164,6 +191,7 @@ def _hand_up(above: Ints, own: Ints, life: Floats, parents_life: Floats, ended: 
 
 @lean_kernel
 def _close_lives(codes: Ints, life: Floats, ended: Bytes, places: Ints, sums: Floats) -> None:
+    """Add each life that is flagged in `ended` to its k-mer's `sums`. `places` is scratch space."""
     for i in range(len(codes)):
         ended[i] &= life[HAZARD, i] > 0
     n = list_unlike(ended, 0, places)

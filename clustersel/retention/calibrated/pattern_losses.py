@@ -1,4 +1,8 @@
-"""The totals of `losses`, for composite motifs. A change that stays inside the motif is no loss."""
+"""Counting the losses of composite motifs, which stand for many words, on the tree's branches.
+
+The totals are those that `losses` defines for k-mers. A change that turns one of the motif's
+words into another is no loss.
+"""
 
 import numpy as np
 
@@ -28,7 +32,12 @@ def count_pattern_losses(
     index: Index,
     totals: Floats,
 ) -> None:
-    """Add to each motif's totals. The scatter is that of whole stretches, not of lives."""
+    """Add one stretch (a run of alignment columns) to `totals`, of shape (motif, total).
+
+    Each occurrence in each node is compared with the same window in the node's children.
+    `chances` has shape (branch, 2, context, change), as `_chance_kept` reads it. The scatter is
+    measured between whole stretches, and not between occurrences as it is for k-mers.
+    """
     bases, contexts, observed, expected, first, stop = stretch
     costs, widths, budgets, motifs = index.costs, index.widths, index.budgets, index.motifs
     residuals, ways = np.zeros(len(totals)), np.zeros((2, 2 * _PAD), np.float32)
@@ -81,7 +90,14 @@ def _chance_kept(
     budget: int,
     ways: Floats,
 ) -> float:
-    """The chance that a neutral child's cost is within the budget, by summing over its costs."""
+    """The chance that the window at `start` is still in the motif after one neutral branch.
+
+    This equals summing the chances of all the child's words whose cost is within the budget. It
+    goes base by base, and keeps in `ways` only the chance of each cost so far.
+
+    `chances[branch, chained, context]` has the chance of any change and then of each of the
+    three. `chained` is 1 after a base that can hardly change without leaving the motif.
+    """
     for spent in range(budget + 1):
         ways[0, _PAD + spent] = spent == 0
     chained = 0

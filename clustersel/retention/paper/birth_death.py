@@ -4,6 +4,11 @@
     death(n) = λ · k · n ÷ s
 
 The log-likelihood is summed on a grid of log s, and its peak is found between the grid's points.
+
+Here n is the number of occurrences, ℓ the segment's length and λ the substitution rate. r01 and
+r10 are the shares of single changes that enter and leave the motif. Deaths are also multiplied
+by r10, which is 1 for a k-mer. A cell is the pair of n in the reference (n0) and in another
+species (n1), numbered 4·n0 + n1.
 """
 
 import numpy as np
@@ -31,7 +36,11 @@ _CELLS = np.array(list(CHANGES.values()))
 
 
 def gain_fraction(composition: Ints, background: Floats) -> Floats:
-    """r01 of single k-mers, from their counts of A, C, G and T (the last axis)."""
+    """Compute r01, the share of single changes that create a k-mer.
+
+    `composition` has each k-mer's counts of A, C, G and T along its last axis, and `background`
+    has the frequencies of the four bases.
+    """
     k = composition.sum(axis=-1)
     own = (composition * background).sum(axis=-1)
     fraction: Floats = 3 * own / (0.75 * k * 4.0**k - (k - own))
@@ -68,7 +77,10 @@ def fit_retention(
 
 
 def fit_cells(k: int, r01: float, r10: float, times: Floats, cells: Ints) -> float:
-    """The s of one motif, from its counts by species, n0 and n1."""
+    """Fit the s of one motif from `cells`, its counts of segments with shape (species, n0, n1).
+
+    The result is NaN if no segment holds the motif, or if no change can leave it (r10 is 0).
+    """
     species, n0, n1 = np.nonzero(cells)
     entries = np.column_stack([0 * species, species, n0, n1, cells[species, n0, n1]])[n0 + n1 > 0]
     if not len(entries) or not r10:
@@ -80,7 +92,10 @@ def fit_cells(k: int, r01: float, r10: float, times: Floats, cells: Ints) -> flo
 
 @kernel
 def log_transitions(k: int, r01: float, r10: float, times: Floats) -> Floats:
-    """log P(n1 | n0), with shape (species, cell, grid point).
+    """Compute log P(n1 | n0), with shape (species, cell, grid point).
+
+    This equals the log of each entry of `expm(Q * t)`, for each species' time t and for the rate
+    matrix Q of each s on the grid.
 
     exp(Q·t) is a short series, squared many times. No step subtracts, so the smallest entries
     keep their relative precision.
@@ -127,6 +142,7 @@ def _multiply(a: Floats, b: Floats, out: Floats, scale: float, diagonal: float) 
 
 @kernel
 def _normalise(p: Floats) -> None:
+    """Scale each row of the matrix to sum to 1, in place, at every grid point."""
     for i in range(_STATES):
         a, b, c, d = p[i, 0], p[i, 1], p[i, 2], p[i, 3]
         for g in range(_POINTS):
@@ -138,7 +154,15 @@ def _normalise(p: Floats) -> None:
 def maximise(
     tables: Floats, segments: Ints, members: Ints, counts: Ints, multiple: Ints, edges: Ints
 ) -> Floats:
-    """Start from every segment in cell (0, 0), and move the counted ones to their own cells."""
+    """Find the maximum-likelihood s of each motif in `members`.
+
+    A motif's log-likelihood is the sum, over species and cells, of its count of segments times
+    `tables[species, cell]`. Nearly all segments lack the motif, so the sum starts with every
+    segment in cell (0, 0), and then moves the counted ones to their own cells.
+
+    `segments` has each species' number of segments. `counts` and `multiple` are as in
+    `fit_retention`, and motif m has the rows `edges[m]:edges[m + 1]` of `multiple`.
+    """
     empty = np.zeros(_POINTS)
     moves = np.empty_like(tables)
     for x in range(len(tables)):
@@ -167,7 +191,10 @@ def maximise(
 
 @kernel
 def _peak(likelihood: Floats) -> float:
-    """Bisect the slope of the polynomial through the points around the grid's best."""
+    """Find the s, from S_MIN to S_MAX, at which a log-likelihood given on the grid is highest.
+
+    A polynomial is laid through the points around the grid's best, and its slope is bisected.
+    """
     best = _REACH + np.argmax(likelihood[_REACH:-_REACH])
     c = np.zeros(2 * _REACH + 1)
     for point in range(len(c)):

@@ -1,4 +1,8 @@
-"""The paper's counts: segments by their occurrences in the reference and in another species."""
+"""Counting motifs in segments of the alignment, as the published estimator does.
+
+A segment is a run of SEGMENT reference bases. For one motif it falls in a cell, which is the
+pair of its numbers of occurrences in the reference (n0) and in another species (n1).
+"""
 
 import numpy as np
 
@@ -13,7 +17,7 @@ MAX_MISSING = SEGMENT // 10
 # A cell is 4·n0 + n1. Nearly every count falls in these three, so only they are held densely.
 CHANGES = {"lost": 4, "gained": 1, "kept": 5}
 
-_LANES = 128
+_LANES = 128  # segments that are counted side by side, with vector (SIMD) instructions
 _TALLY = 63  # 8·n0 + n1, before either is capped
 _CELL = 4 * np.minimum(np.arange(64) // 8, MOST) + np.minimum(np.arange(64) % 8, MOST)
 _SLOT = np.select([cell == _CELL for cell in (0, *CHANGES.values())], [0, 0, 1, 2], -1)
@@ -40,9 +44,15 @@ def well_aligned(bases: Bytes, starts: Ints) -> Flags:
 
 @kernel
 def count_segments(reference: Bytes, other: Bytes, starts: Ints, k: int, counts: Ints) -> Ints:
-    """Add every motif's cell in each segment to `counts`, of shape (motif, change).
+    """Count, for every k-mer, the segments in which it was lost, gained or kept.
 
-    Returns 16·motif + cell for each case of a cell outside CHANGES.
+    This equals counting each k-mer's occurrences in each segment of `reference` and of `other`,
+    and adding 1 to its cell. The cells in CHANGES are added to `counts`, of shape (motif,
+    change), and cell (0, 0) is not counted. Each case of another cell is returned, as 16·motif +
+    cell.
+
+    In place of a dictionary of k-mers for each segment, its windows are compared pair by pair
+    and equal ones are merged. That can be done for _LANES segments at once.
     """
     # One row for each window of the reference and then of the species, one lane for each segment.
     # An entry is a motif's code above its tally, and 0 where there is no occurrence.
@@ -68,9 +78,10 @@ def count_segments(reference: Bytes, other: Bytes, starts: Ints, k: int, counts:
 
 @lean_kernel
 def _add_cells(entries: Ints, counts: Ints, rare: Ints) -> int:
-    """Move the entries outside CHANGES to `rare`, and return how many there are.
+    """Add the entries whose cell is in CHANGES to `counts`, and move the others to `rare`.
 
-    The others are packed first, so that the cache misses of the last loop overlap.
+    Returns the number that were moved. The entries to count are first packed at the front of
+    `entries`, so that the cache misses of the last loop overlap.
     """
     n = n_rare = 0
     for i in range(len(entries)):
@@ -89,7 +100,11 @@ def _add_cells(entries: Ints, counts: Ints, rare: Ints) -> int:
 
 @kernel
 def _read_occurrences(bases: Bytes, starts: Ints, k: int, tally: int, entries: Ints) -> None:
-    """Occurrences are taken from the left, and one that overlaps the last taken is not."""
+    """Fill `entries`, of shape (window, segment), with each window's k-mer code above `tally`.
+
+    An entry is 0 if its window has a gap, an insertion or an unknown base. Occurrences are taken
+    from the left, so it is also 0 if it overlaps one of the same k-mer that was taken.
+    """
     columns = np.full((SEGMENT, _LANES), UNKNOWN, np.uint8)
     for lane in range(len(starts)):
         for i in range(SEGMENT):

@@ -17,7 +17,10 @@ _ROWS = 16  # windows that are compared with all the others at once
 
 @dataclass(frozen=True)
 class Features:
-    """Sequence i has the windows `starts[i]:stops[i]`, none with an unknown base."""
+    """The weighted l-mers of some sequences, with the scale of each sequence.
+
+    Sequence i has the windows `starts[i]:stops[i]`, none with an unknown base.
+    """
 
     windows: Ints  # an l-mer's code above its weight
     starts: Ints
@@ -39,7 +42,11 @@ class Features:
 
 
 def extract_features(sequences: Sequences, gkm: Kernel) -> Features:
-    """K(x, x) is summed pair by pair, or for a long sequence through the table, in linear time."""
+    """List each sequence's weighted windows, and find the scale that makes K(x, x) = 1.
+
+    K(x, x) is summed over all pairs of windows. For a long sequence it goes through the table of
+    all l-mers instead, which takes linear time.
+    """
     by_distance = gkm.window_weights(int(sequences.lengths.max(initial=0)))
     windows, offsets = _windows(sequences.bases, sequences.offsets, gkm.l, by_distance)
     is_long = np.diff(offsets) ** 2 > 16 * gkm.l * 4**gkm.l
@@ -56,6 +63,7 @@ def extract_features(sequences: Sequences, gkm: Kernel) -> Features:
 
 @kernel
 def _windows(bases: Bytes, edges: Ints, l: int, by_distance: Ints) -> tuple[Ints, Ints]:
+    """Pack each known window's code and weight, and return them with the sequences' offsets."""
     windows, offsets = np.empty(len(bases), np.uint32), np.zeros(len(edges), np.int64)
     n = 0
     for s in range(len(edges) - 1):
@@ -92,6 +100,7 @@ def _gather(windows: Ints, starts: Ints, stops: Ints, table: Floats) -> Floats:
 def _self_kernels(
     windows: Ints, offsets: Ints, skip: Flags, l: int, both_strands: bool, profile: Floats
 ) -> Floats:
+    """Compute K(x, x) before scaling for each sequence, or 0 where `skip` is set."""
     squares = np.zeros(len(skip))
     farthest = np.uint16(np.flatnonzero(profile)[-1])
     for s in range(len(squares)):
@@ -112,6 +121,7 @@ def _self_kernels(
 
 @kernel
 def mismatches(a: int, b: int) -> int:
+    """The number of bases at which two l-mers differ, given their codes."""
     high, low = _planes(a ^ b)
     return int(popcount(high | low))
 
@@ -127,9 +137,12 @@ def _planes(code: int) -> tuple[np.uint16, np.uint16]:
 def _sum_pairs(
     own: Ints, others: Ints, weights: Floats, farthest: np.uint16, profile: Floats, marks: Ints
 ) -> float:
-    """Σ w_i · w_j · t(own_i, others_j), which is symmetric in i and j.
+    """Sum w_i · w_j · t(mismatches of own_i and others_j) over all pairs of windows i and j.
 
-    Few pairs are near, so a SIMD pass marks those of some rows, and only they are summed.
+    `own` and `others` have shape (2, window), as `_planes` splits the codes, and t is `profile`.
+    The terms are symmetric in i and j, so about half are visited. Few pairs are within
+    `farthest` mismatches, so a vectorised pass marks those for _ROWS windows at a time, and only
+    they are summed.
     """
     total = 0.0
     for first in range(0, len(weights), _ROWS):

@@ -1,4 +1,8 @@
-"""Folds for cross-validation. Sequences that overlap or copy each other go to the same fold."""
+"""Folds for cross-validation. Sequences that overlap or copy each other go to the same fold.
+
+Copies are found by the words that they share. In this module an anchor is such a word, of up to
+ANCHOR bases, and not a species.
+"""
 
 import numpy as np
 
@@ -38,7 +42,10 @@ def find_groups(sequences: Sequences) -> Ints:
 
 
 def assign_folds(groups: Ints, labels: Ints, n_folds: int, seed: int) -> Ints:
-    """Largest first, each group joins the fold that has fewest of its commonest label."""
+    """Give each sequence a fold, so that groups stay whole and the labels are balanced.
+
+    Largest first, each group joins the fold that has fewest of the group's commonest label.
+    """
     kinds = np.unique(labels, return_inverse=True)[1]
     sizes = np.zeros((groups.max() + 1, kinds.max() + 1), np.int64)
     np.add.at(sizes, (groups, kinds), 1)
@@ -65,6 +72,7 @@ def read_folds(path: PathLike, names: list[str]) -> Ints:
 
 @kernel
 def _deal(sizes: Ints, order: Ints, n_folds: int) -> Ints:
+    """Choose each group's fold for `assign_folds`. `sizes` has shape (group, label)."""
     folds, loads = np.empty(len(sizes), np.int64), np.zeros((sizes.shape[1], n_folds), np.int64)
     for group in order:
         folds[group] = np.argmin(loads[np.argmax(sizes[group])])
@@ -75,7 +83,11 @@ def _deal(sizes: Ints, order: Ints, n_folds: int) -> Ints:
 
 @kernel
 def _anchors(bases: Bytes, offsets: Ints, anchor: int) -> tuple[Ints, Ints]:
-    """Each sequence's minimisers, by a rolling hash that is the same on both strands."""
+    """List the hashes of the words to compare, and the sequence that each comes from.
+
+    Of every SPACING words of `anchor` bases in a row, the one with the lowest hash is kept (a
+    minimiser). The hash is rolled from word to word, and is the same on both strands.
+    """
     hashes, owners = [np.uint64(0) for _ in range(0)], [np.int32(0) for _ in range(0)]
     recent = np.empty(SPACING, np.uint64)
     for s in range(len(offsets) - 1):

@@ -14,7 +14,7 @@ KINDS = ("gkm_cnt", "gkm_estfull", "gkm", "wgkm")  # LS-GKM's -t 0, 1, 2 and 4
 
 @dataclass(frozen=True)
 class Kernel:
-    """The defaults are those of Liu and Robinson-Rechavi (2020)."""
+    """The settings of a gapped k-mer kernel, with Liu and Robinson-Rechavi's (2020) defaults."""
 
     kind: str = "wgkm"
     l: int = 10  # the window's length
@@ -38,7 +38,7 @@ class Kernel:
         require_range("H", self.half_life, 1e-3, 1e9)
 
     def profile(self) -> Floats:
-        """t(0), ..., t(l), scaled so that t(0) = 1."""
+        """What two l-mers with 0 to l mismatches contribute: t(0), ..., t(l), with t(0) = 1."""
         l, k = self.l, self.k
         if self.kind == "gkm_cnt":
             t = np.array([comb(l - m, k) for m in range(l + 1)], object)
@@ -66,7 +66,7 @@ class Kernel:
 
 
 def _krawtchouk(l: int) -> "np.ndarray[tuple[int, int], np.dtype[np.object_]]":
-    """K[j, m] for length l and four letters, as exact integers."""
+    """The Krawtchouk polynomials K[j, m] for length l and four letters, as exact integers."""
 
     def value(j: int, m: int) -> int:
         terms = (comb(m, i) * comb(l - m, j - i) * 3 ** (j - i) for i in range(j + 1))

@@ -15,6 +15,8 @@ from clustersel.sequence.sequences import Sequences
 
 @dataclass(frozen=True)
 class Model:
+    """A gkm-SVM: its kernel, its support vectors with a coefficient each, and its offset rho."""
+
     kernel: Kernel
     support: Sequences
     coefficients: Floats
@@ -34,7 +36,7 @@ class Model:
         return Smoother(self.kernel)(table)
 
     def score(self, sequences: Sequences) -> Floats:
-        """NaN for a sequence with no window of l known bases."""
+        """The SVM's score of each sequence, or NaN for one with no window of l known bases."""
         return extract_features(sequences, self.kernel).gather(self.table) - self.rho
 
     def weights(self) -> Floats:
@@ -49,7 +51,11 @@ def weights_of(table: Floats, rho: float, gkm: Kernel) -> Floats:
 
 @kernel
 def _scale_kmers(table: Floats, l: int, profile: Floats) -> Floats:
-    """The two strands of an l-mer get the very same number."""
+    """Divide each l-mer's entry by its norm as a sequence that is read on both strands.
+
+    That is √(1 + t(m)), where m is its mismatches with its reverse complement. The two strands
+    of an l-mer get the very same number.
+    """
     scaled = np.empty_like(table)
     scales = 1 / np.sqrt(1 + profile)
     for code in range(len(table)):

@@ -42,10 +42,12 @@ class Matcher:
         return sorted(self._negatives)
 
     def negatives(self) -> Sequences:
+        """The negatives, named by their coordinates, in the order of `matched_peaks`."""
         found = [self._negatives[peak] for peak in self.matched_peaks()]
         return Sequences.join([name for name, _ in found], [bases for _, bases in found])
 
     def quality(self) -> dict[str, float]:
+        """Count the peaks and the negatives, and say how closely their compositions match."""
         differences = np.abs(self._found - self._wanted)[self.matched_peaks()]
         gc, repeats = differences.sum(axis=0) / max(len(differences), 1)
         return {
@@ -83,7 +85,11 @@ def _search(
     tries: int,
     rng: np.random.Generator,
 ) -> Ints:
-    """The start of a better match for each of `peaks`, or -1. It updates `found` and `taken`."""
+    """Try random places for each of `peaks`, and return the start of a better match, or -1.
+
+    `wanted` and `found` have shape (peak, 2): the GC content and the repeat fraction of the
+    peak, and of its best match so far. `found` and `taken` are updated in place.
+    """
     starts = np.full(len(peaks), -1)
     for i, peak in enumerate(peaks):
         length, best = lengths[peak], _mismatch(found[peak, 0], found[peak, 1], wanted[peak])
@@ -102,6 +108,7 @@ def _search(
 
 @kernel
 def _mismatch(gc: float, repeats: float, wanted: Floats) -> float:
+    """The larger of the two differences from `wanted`, in units of its TOLERANCE."""
     return float(max(abs(gc - wanted[0]) / TOLERANCE[0], abs(repeats - wanted[1]) / TOLERANCE[1]))
 
 
@@ -114,8 +121,12 @@ def shuffle_dinucleotides(sequences: Sequences, seed: int) -> Sequences:
 
 @kernel
 def _shuffle(bases: Bytes, offsets: Ints, rng: np.random.Generator) -> None:
-    """A uniform Eulerian walk (Kandel et al. 1996). The last exits from the letters must form a
-    tree toward the final letter; Wilson's loop-erased walks draw that tree."""
+    """Shuffle each sequence in place, keeping its ends and its count of every dinucleotide.
+
+    The shuffle is a uniform Eulerian walk (Kandel et al. 1996) on the graph whose nodes are
+    letters and whose edges are dinucleotides. The last exits from the letters must form a tree
+    toward the final letter; Wilson's loop-erased walks draw that tree.
+    """
     for s in range(len(offsets) - 1):
         text = bases[offsets[s] : offsets[s + 1]]
         if len(text) < 3:
@@ -145,6 +156,7 @@ def _shuffle(bases: Bytes, offsets: Ints, rng: np.random.Generator) -> None:
 
 @kernel
 def _choose(counts: Ints, rng: np.random.Generator) -> int:
+    """Draw an index, with a chance in proportion to its count."""
     choice, left = 0, int(rng.random() * counts.sum()) - counts[0]
     while left >= 0:
         choice += 1

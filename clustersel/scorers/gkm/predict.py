@@ -63,6 +63,10 @@ def export(model: PathLike, *, output: PathLike) -> None:
 
 
 def score_file(sequences: PathLike, model: PathLike) -> tuple[list[str], Floats]:
+    """Score each record of a FASTA file, and return the names and the scores.
+
+    A record with no window of l known bases scores NaN, with a warning.
+    """
     svm = read_model(model)
     names: list[str] = []
     parts = []
@@ -77,6 +81,7 @@ def score_file(sequences: PathLike, model: PathLike) -> tuple[list[str], Floats]
 
 
 def export_weights(model: PathLike, output: PathLike | None) -> tuple[Floats, int]:
+    """Return a model's weight for every l-mer, and l. Write the table too if `output` is given."""
     svm = read_model(model)
     values = svm.weights()
     if output is not None:

@@ -29,7 +29,10 @@ _LARGE = 6.0  # an eigenvalue worth a row of Φ; K's diagonal is 1
 
 
 def solve_dual(product: Product, limits: Floats) -> tuple[Floats, float]:
-    """The coefficients and rho. `limits` is y·C for each sequence."""
+    """Train the SVM, and return each sequence's coefficient x and the offset rho.
+
+    `limits` is y·C for each sequence, where y is its label, 1 or −1.
+    """
     low, high = np.minimum(limits, 0), np.maximum(limits, 0)
     x, gradient = np.zeros(len(limits)), -np.sign(limits)
     phi, steps, everything = np.empty((0, len(x))), _FIRST_ROUND, np.arange(len(x))
@@ -62,6 +65,7 @@ def _descend(
     gradient: Floats,
     steps: int,
 ) -> Floats:
+    """Run one round of at most `steps` steps from `x`, and return the point that it reaches."""
     previous, previous_gradient, streak = x, gradient, 0
     for _ in range(steps):
         least = gradient[x < model.high].min(initial=np.inf)
@@ -143,7 +147,11 @@ class _Curvature:
 def _project(
     point: Floats, low: Floats, high: Floats, goal: float, shift: float
 ) -> tuple[Floats, float]:
-    """The nearest feasible point: shift it, from this guess, until its clipped sum is `goal`."""
+    """Find the point nearest to `point` that lies within the bounds and sums to `goal`.
+
+    It is `clip(point - shift, low, high)` for some shift, which is returned too. The search
+    starts at the given `shift`, and uses Newton's steps with bisection as a safeguard.
+    """
     x, ones = np.empty(len(point)), np.ones(len(point))
     least, most, reach = -np.inf, np.inf, 1.0
     for _ in range(200):
@@ -164,6 +172,10 @@ def _project(
 
 @kernel
 def _update_gram(gram: Floats, rows: Floats, was_free: Flags, free: Flags) -> None:
+    """Bring `gram` to `rows[:, free] @ rows[:, free].T`, and `was_free` to `free`, in place.
+
+    Only the columns that entered or left the free set are added or subtracted.
+    """
     column = np.empty(len(rows))
     for i in range(len(free)):
         if free[i] != was_free[i]:

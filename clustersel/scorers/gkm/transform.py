@@ -1,6 +1,7 @@
 """Applying the kernel to a table of all 4^l l-mers.
 
-t depends only on the XOR of two codes, so the Walsh-Hadamard transform makes it diagonal.
+Two l-mers with m mismatches contribute t(m) to the kernel. That depends only on the XOR of their
+codes, so the Walsh-Hadamard transform turns the sum over all pairs into one product for each entry.
 """
 
 import numpy as np
@@ -26,7 +27,10 @@ class Smoother:
         self._factors = spectrum[np.arange(gkm.l - inner + 1)[:, None] + nonzero]
 
     def __call__(self, table: Floats) -> Floats:
-        """In place. With both strands, each l-mer counts for its other strand too."""
+        """Smooth a table of shape (4^l,) in place, and return it.
+
+        With both strands, each l-mer counts for its reverse complement too.
+        """
         if self._gkm.both_strands:
             _add_other_strand(table, self._gkm.l)
         _smooth(table, self._factors)
@@ -35,7 +39,11 @@ class Smoother:
 
 @kernel
 def _add_other_strand(table: Floats, l: int) -> None:
-    """By tiles that share their middle bases, so that each cache line is fetched once."""
+    """Compute `table += table[reverse_complements(l)]`, in place.
+
+    It works on tiles of l-mers that share their middle bases, so that each cache line is fetched
+    once.
+    """
     edge = min(l // 2, 2)
     side, middle = 4**edge, l - 2 * edge
     tiles = table.reshape(side, 4**middle, side)
@@ -57,6 +65,11 @@ def _add_other_strand(table: Floats, l: int) -> None:
 
 @kernel
 def _smooth(table: Floats, factors: Floats) -> None:
+    """Apply the Walsh-Hadamard transform, multiply by the kernel's spectrum, and apply it again.
+
+    This is done in place. The last bases of the index are transformed, scaled and transformed
+    back one block at a time, while that block is in the cache.
+    """
     size = factors.shape[1]
     _transform_leading(table, size)
     spare = np.empty(size, table.dtype)
@@ -75,7 +88,7 @@ def _smooth(table: Floats, factors: Floats) -> None:
 
 @kernel
 def _transform_leading(table: Floats, stride: int) -> None:
-    """The four-point transform over each base of the index that is worth `stride` or more."""
+    """Apply the four-point transform over each base whose place value is `stride` or more."""
     while stride < len(table):
         for start in range(0, len(table), 4 * stride):
             a, b = table[start : start + stride], table[start + stride :]

@@ -99,6 +99,7 @@ def _two_events(grid: Grid, rates: Floats, n: int, pairing: float) -> Floats:
 
 @lean_kernel
 def _add_doublets(cells: Ints, rates: Floats, sums: Floats) -> None:
+    """For each two events at adjacent positions, add their rates' product at their summed cell."""
     for position in range(len(rates) // 4 - 1):
         here, there = np.uint64(4 * position), np.uint64(4 * position + 4)
         for left in (np.uint64(1), np.uint64(2), np.uint64(3)):
@@ -124,7 +125,10 @@ def _power(chances: Floats, times: int) -> Floats:
 
 @kernel
 def _convolve(long: Floats, short: Floats) -> Floats:
-    """It equals `np.convolve`. Unlike a Fourier transform, it keeps a tiny chance exact."""
+    """Compute `np.convolve` directly, since a Fourier transform would lose tiny chances.
+
+    Results of _NEGLIGIBLE or less become 0.
+    """
     if len(long) < len(short):
         long, short = short, long
     out = np.zeros(len(long) + len(short) - 1)
@@ -134,6 +138,7 @@ def _convolve(long: Floats, short: Floats) -> Floats:
 
 @lean_kernel
 def _add_shifted(long: Floats, short: Floats, out: Floats) -> None:
+    """Add the convolution of `long` and `short` to `out`, and set its negligible entries to 0."""
     for shift in range(len(short)):
         factor, target = short[shift], out[shift:]
         for i in range(len(long) if factor > 0 else 0):

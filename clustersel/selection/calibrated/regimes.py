@@ -1,4 +1,6 @@
-"""The default test's regimes, in the model of `selection.fitness`.
+"""Testing each site for stabilising and for directional selection, under the default method.
+
+These regimes are defined by the model of `selection.fitness`.
 
 There S = α·log(4x(1 − x)) + β·log(x ÷ (1 − x)), where α is the stabilising part and β the
 directional one. The score test of each is a sum over the substitutions, so its P is a convolution

@@ -1,4 +1,8 @@
-"""A part's branches, ready for the test: their substitutions, and the scorer's effects."""
+"""Preparing each branch for the test: its substitutions, and the scorer's effects.
+
+A family is the sites that share a scorer and an anchor, the species in which they were chosen. A
+branch's near end is the one toward the anchor.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -46,7 +50,10 @@ class ScoredBranch:
 
 
 def score_branches(design: Design, family: Family, histories: Histories) -> Iterator[ScoredBranch]:
-    """The family's branches. Those that share a near end share one table of effects."""
+    """Yield each branch of the family, scored for the sites in `histories`.
+
+    Branches that share a near end share one table of effects, so they come together.
+    """
     work, anchors, apart = family.stores.work, histories.anchors, design.settings.exclude_adjacent
     rates, pairing = work.read(FamilyWork.RATES), work.read(FamilyWork.PAIRING)
     kind = work.notes()["scorer"]  # which is still LEARNED if there was too little to learn from
@@ -78,7 +85,10 @@ def score_branches(design: Design, family: Family, histories: Histories) -> Iter
 
 
 def _exclude(found: Differences, rates: Floats, adjacent_too: bool) -> Differences:
-    """Drop the substitutions that the null cannot draw, and any that are next to another."""
+    """Drop, in place, the substitutions whose rate is 0, which the null cannot draw.
+
+    With `adjacent_too`, those that are next to another are dropped as well.
+    """
     at = np.flatnonzero(found.changes)
     excluded = rates[found.kinds[at], found.changes[at]] == 0
     if adjacent_too:
@@ -100,6 +110,7 @@ def _refuse_sites(anchors: Sequences, scorer: Scorer | None, fitting: Flags) -> 
 def _statuses(
     anchors: Sequences, found: Differences, counts: Ints, refusals: dict[str, Flags]
 ) -> Ints:
+    """Each site's index in STATUSES: the first reason not to test it, or else TESTED."""
     reasons = refusals | {
         "unaligned": anchors.count(found.kinds != NO_CONTEXT) == 0,
         "too_few_substitutions": counts < MIN_SUBSTITUTIONS,

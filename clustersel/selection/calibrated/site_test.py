@@ -1,4 +1,9 @@
-"""Finding the substitutions along one branch, and testing each site's against its null."""
+"""Finding the substitutions along one branch, and testing each site's against its null.
+
+The near end of a branch is the one toward the anchor, the species in which the sites were
+chosen, and the far end is the other. A change is the XOR of the two ends' bases. An event is one
+possible substitution, numbered 4·position + change.
+"""
 
 from typing import NamedTuple
 
@@ -37,7 +42,10 @@ class Null(NamedTuple):
 
 @kernel
 def compare_ends(near: Bytes, far: Bytes, anchor: Bytes, offsets: Ints) -> Differences:
-    """A position is left out if it is unknown, or flagged UNCALLED, at either end."""
+    """Find the kind and the change of each position, from the bases at a branch's two ends.
+
+    A position is left out if it is unknown, or flagged UNCALLED, at either end.
+    """
     contexts = contexts_within(near & np.uint8(STATE), offsets)
     kinds, changes = np.empty(len(near), np.uint16), np.empty_like(near)
     for i in range(len(near)):
@@ -49,7 +57,12 @@ def compare_ends(near: Bytes, far: Bytes, anchor: Bytes, offsets: Ints) -> Diffe
 
 @kernel
 def tally(found: Differences) -> tuple[Ints, Floats]:
-    """The positions by kind and change; and the adjacent substitutions, seen and due by chance."""
+    """Count what is needed to fit a branch's null.
+
+    Returns the number of positions by kind and change, with shape (KINDS, 4). Then come two
+    numbers in one array: the pairs of adjacent substitutions that were seen, and those expected
+    if each site's substitutions fell evenly on its callable positions.
+    """
     counts, adjacent = np.zeros((KINDS, 4), np.int64), np.zeros(2)
     for s in range(len(found.offsets) - 1):
         kinds = found.kinds[found.offsets[s] : found.offsets[s + 1]]
@@ -70,7 +83,10 @@ def tally(found: Differences) -> tuple[Ints, Floats]:
 
 @kernel
 def site_events(found: Differences, null: Null, site: int) -> tuple[Floats, Ints]:
-    """The rate of each of a site's events, and the events that happened."""
+    """The neutral rate of each event of one site, and the numbers of the events that happened.
+
+    The rates have shape (4·position,).
+    """
     kinds = found.kinds[found.offsets[site] : found.offsets[site + 1]]
     changes = found.changes[found.offsets[site] : found.offsets[site + 1]]
     rates, observed = np.empty(4 * len(kinds)), np.empty(len(kinds) + 1, np.int64)
@@ -80,6 +96,7 @@ def site_events(found: Differences, null: Null, site: int) -> tuple[Floats, Ints
 
 @lean_kernel
 def _fill_events(kinds: Ints, changes: Bytes, table: Floats, rates: Floats, observed: Ints) -> int:
+    """Fill `rates` and `observed` for `site_events`, and return the number of events observed."""
     n = 0
     for i in range(len(kinds)):
         for change in range(4):
@@ -91,7 +108,10 @@ def _fill_events(kinds: Ints, changes: Bytes, table: Floats, rates: Floats, obse
 
 @kernel
 def compare_with_null(found: Differences, effects: Floats, null: Null, usable: Flags) -> Floats:
-    """A row for each site, with the columns EFFECT, P_UPPER, P_LOWER and the evidence for sets.
+    """Test each site's summed effects against the null.
+
+    The result has a row for each site, with the columns EFFECT, P_UPPER and P_LOWER, and then
+    those that `weigh_site` fills.
 
     `effects` holds, for each event of all the sites, what it adds to the affinity in time's
     direction. A site that is not `usable` has NaN throughout, and one with no substitution, or

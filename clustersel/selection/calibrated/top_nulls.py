@@ -16,7 +16,10 @@ _BINS = 32
 
 
 def store_top_nulls(design: Design, parts: list[Part]) -> Written:
-    """Store a histogram of each one's null on the focal branch, since a report has no scorer."""
+    """Store a histogram of the null on the focal branch, for each of the TOP_SITES best sites.
+
+    The report cannot compute them itself, since it has no scorer.
+    """
     folder = design.folder
     p = folder.columns.read(Branches.P, slice(0, 1))[0]
     sites = np.argsort(p, kind="stable")[: min(TOP_SITES, np.count_nonzero(~np.isnan(p)))]
@@ -32,7 +35,10 @@ def store_top_nulls(design: Design, parts: list[Part]) -> Written:
 
 
 def _histogram(design: Design, part: Part, site: int) -> tuple[Floats, Floats]:
-    """The chances and the edges, over the sums that the null gives with any real chance."""
+    """Bin one site's null distribution of summed effects, into _BINS chances and their edges.
+
+    The tails in which a sum is under 1e-7 times as likely as the likeliest are left out.
+    """
     histories = read_histories(design, part).only(site)
     scored = next(
         scored for scored in score_branches(design, part.family, histories) if scored.row == 0

@@ -32,7 +32,7 @@ class SiteEvidence:
         return SiteEvidence(self.rows[sites], self.groups[sites], self.misplaced)
 
     def changed(self) -> tuple[Floats, Floats, float]:
-        """The rows of the sites with a substitution, their weights, and the weight of all sites.
+        """Return the rows of the sites with a substitution, their weights, and all sites' weight.
 
         The copies of one site share a weight of 1, since they may share their substitutions too.
         """
@@ -42,8 +42,10 @@ class SiteEvidence:
 
 
 class DrivenSites:
-    """The sites of a set as a mixture of driven ones, in which selection fixed changes of one
-    sign, and others that are neutral, hastened, or spared changes of the other sign.
+    """A fit of the share of a set's sites in which selection fixed changes of one `sign`.
+
+    The sites are a mixture of such driven ones and of others that are neutral, hastened, or
+    spared changes of the other sign. `sets.evidence` defines these kinds.
 
     It counts only what exceeds neutral evolution, so its share is a lower bound.
     """
@@ -89,7 +91,9 @@ class DrivenSites:
         return Estimate(value, low, max(high, self._unhidden(forward)))
 
     def _unhidden(self, forward: SiteEvidence | None) -> float:
-        """The most sites that can owe a strong change to selection, if chance gave the fewest.
+        """The largest share of sites that can owe a strong change to selection.
+
+        It is the share that has such a change, less the fewest that chance would have given.
 
         Old sites show themselves by the changes of the other sign. Those are too few on a
         `forward` branch if the sites are constrained, and too many on a backward one if they
@@ -107,8 +111,10 @@ class DrivenSites:
 
 
 def _strong_changes(sites: SiteEvidence, sign: int) -> tuple[Estimate, float]:
-    """The share of the sites with a strong change of one sign, with Wilson's interval; and the
-    share that neutral evolution would give."""
+    """Compare the share of sites that have a strong change of one sign with chance.
+
+    Returns that share with Wilson's interval, and the share that neutral evolution would give.
+    """
     rows, weights, total = sites.changed()
     seen, due = (
         float(np.sum(weights * rows[:, column + sign])) / max(total, 1)

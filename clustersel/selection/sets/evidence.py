@@ -78,7 +78,7 @@ def weigh_site(
 
 @lean_kernel
 def _moments(values: Floats, chances: Floats) -> tuple[float, float]:
-    """The mean and the variance."""
+    """The mean and the variance of `values`, each of which is drawn with its entry of `chances`."""
     mean = square = 0.0
     for cell in range(len(values)):
         mean += chances[cell] * values[cell]
@@ -88,7 +88,10 @@ def _moments(values: Floats, chances: Floats) -> tuple[float, float]:
 
 @lean_kernel
 def _driven_ratios(weights: Floats, mean: float, observed: Ints, out: Floats) -> None:
-    """For each k, the mean over all choices of k substitutions of their product of weight ÷ mean.
+    """Fill `out` with the likelihood ratios of a site driven by 1 to MOST_DRIVERS substitutions.
+
+    For each k, that is the mean, over all choices of k observed substitutions, of their product
+    of weight ÷ mean. The choices are never listed.
 
     `out[k − 1]` is that mean among the substitutions so far, and each new one updates it.
     """

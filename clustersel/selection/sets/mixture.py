@@ -54,7 +54,11 @@ def fit_mixture(
 def signed_root(
     ratios: Floats, weights: Floats, n_counted: int, best: tuple[float, float], share: float
 ) -> float:
-    """By how many standard errors the `best` fit's share lies above `share`, by likelihood."""
+    """The z-score of the `best` fit's share against `share`, by their likelihood ratio.
+
+    `best` is what `fit_mixture` returns for FREE. The score is positive if its share is the
+    larger.
+    """
     drop = best[1] - fit_mixture(ratios, weights, n_counted, share)[1]
     return float(np.sign(best[0] - share) * np.sqrt(2 * max(drop, 0.0)))
 
@@ -84,6 +88,7 @@ def interval_end(
 
 @lean_kernel
 def _mixed(ratios: Floats, site: int, w: Floats) -> float:
+    """One site's likelihood under the mixing proportions `w`, which is `ratios[site] @ w`."""
     total = 0.0
     for k in range(len(w)):
         total += ratios[site, k] * w[k]
