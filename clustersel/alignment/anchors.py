@@ -1,4 +1,7 @@
-"""Finding and checking the reference's row in each block, which gives the block its place."""
+"""Finding and checking the reference's row in each block, which gives the block its place.
+
+That row is called the block's anchor.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -76,7 +79,10 @@ def has_coordinates(rows: Records, chrom_starts: Ints) -> Flags:
 
 
 def _check_anchors(batch: Batch, anchors: Ints, chrom_starts: Ints, n_species: int) -> None:
-    """Coordinates come from the reference's rows, so their numbers must be right."""
+    """Refuse a reference row whose size or coordinates are wrong, or whose block is too large.
+
+    Coordinates come from these rows alone, so their numbers must be right.
+    """
     rows = batch.rows[anchors]
     letters = count_letters(batch.text, rows)
     for i in np.flatnonzero(letters != rows["length"])[:1]:

@@ -10,10 +10,10 @@ from clustersel.store.layouts import Alignment
 
 
 def second_copies(store: Store, width: int) -> Ints:
-    """Rows of a first and a stop position, whose hiding leaves each window of `width` bases once.
+    """Find the ranges of the store to hide, so that each window of `width` bases counts once.
 
-    They lie in the regions of the minus strand. A window that reaches out of the shared part is
-    only on that strand, so it is spared.
+    Returns rows of a first and a stop position, which lie in the regions of the minus strand. A
+    window that reaches out of the shared part is only on that strand, so it is spared.
     """
     if not (minus := store.read(Alignment.REGION_STRAND) < 0).any():
         return np.empty((0, 2), np.int64)

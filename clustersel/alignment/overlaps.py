@@ -20,7 +20,10 @@ _MIX = 0x1E3779B97F4A7C15
 
 
 def place_windows(windows: Sequences) -> tuple[Ints, Ints]:
-    """A contig and a start for each window. Its bases must be states, without flags."""
+    """Chain overlapping windows into contigs, and return each window's contig and start in it.
+
+    The windows' bases must be states, without flags.
+    """
     seen: dict[bytes, int] = {}
     digests = (hashlib.sha256(windows[i].tobytes()).digest() for i in range(len(windows)))
     original = np.array([seen.setdefault(digest, i) for i, digest in enumerate(digests)])
@@ -51,7 +54,12 @@ def place_windows(windows: Sequences) -> tuple[Ints, Ints]:
 
 @kernel
 def _find_successors(bases: Bytes, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
-    """For each window, the other window that begins with most of its end, and how much."""
+    """For each window, find the other window whose start overlaps its end by the most bases.
+
+    Returns that window, or -1, and the overlap, which is exact and at least MIN_OVERLAP. In
+    place of comparing all pairs, each word of a window is looked up among the windows' first
+    _SEED bases.
+    """
     seeds = np.zeros(len(starts), np.int64)
     usable = np.zeros(len(starts), np.bool_)
     might_be_seed = np.zeros(1 << _FILTER_BITS, np.bool_)

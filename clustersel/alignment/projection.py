@@ -4,6 +4,8 @@ A projected piece has one column for each reference base, and one more on each s
 edges. An edge is a one-byte signature of where the species' sequence stands at that point. Where
 two pieces meet on the reference and a species' edges differ, it has bases between them, or comes
 from two places, so the stitch marks an insertion.
+
+A piece is a block, or the part of one that is kept. A block's anchor is its reference row.
 """
 
 from typing import Any
@@ -54,6 +56,7 @@ def choose_rows(
 
 @kernel
 def _shared(text: Bytes, row: Any, anchor: Any) -> int:
+    """Count the columns in which a row has the same known base as the anchor."""
     shared = 0
     for column in range(row.columns):
         state = ENCODING[text[row.text + column]] & STATE
@@ -63,6 +66,7 @@ def _shared(text: Bytes, row: Any, anchor: Any) -> int:
 
 @kernel
 def count_letters(text: Bytes, rows: Records) -> Ints:
+    """Count each row's characters other than "-" and ".", WINDOW of them at a time."""
     letters = np.zeros(len(rows), np.int64)
     for i in range(len(rows)):
         for at in range(0, rows[i].columns, WINDOW):
@@ -125,8 +129,10 @@ def project(
 
 @lean_kernel
 def _index_columns(anchor: Bytes, columns: Ints, before: Ints) -> int:
-    """List the column of each reference base, and the bases before each column. Returns how many
-    bases there are."""
+    """Map a block's columns to its reference bases and back, and return the number of bases.
+
+    `columns` gets the column of each base, and `before` the number of bases before each column.
+    """
     n_bases = 0
     for column in range(len(anchor)):
         columns[np.uint64(n_bases)], before[column] = column, n_bases
@@ -136,7 +142,10 @@ def _index_columns(anchor: Bytes, columns: Ints, before: Ints) -> int:
 
 @lean_kernel
 def _copy_bases(letters: Bytes, columns: Ints, out: Bytes) -> int:
-    """Returns the codes' bitwise OR, which is INVALID only if one of them is."""
+    """Write the codes of `letters[columns]` to `out`.
+
+    Returns the codes' bitwise OR, which is INVALID only if one of them is.
+    """
     seen = 0
     for i in range(len(columns)):
         code = ENCODING[letters[columns[i]]]
@@ -160,13 +169,14 @@ def _mark_insertions(letters: Bytes, anchor: Bytes, before: Ints, out: Bytes, or
 
 @lean_kernel
 def _letter_bits(text: Bytes, at: int) -> int:
-    """Which of the next WINDOW characters are neither "-" nor ".", nor past the end."""
+    """A bit for each of the WINDOW characters from `at`, set unless it is "-", "." or absent."""
     within = (1 << len(text) - at) - 1 if len(text) - at < WINDOW else -1
     return within & ~(find_byte(text, at, _DASH) | find_byte(text, at, _DOT))
 
 
 @lean_kernel
 def _letters_in(letters: Bytes) -> tuple[int, int]:
+    """Count the bases among `letters`, and return that with the bitwise OR of all their codes."""
     count = seen = 0
     for letter in letters:
         count += (ENCODING[letter] & STATE) < GAP
@@ -176,6 +186,9 @@ def _letters_in(letters: Bytes) -> tuple[int, int]:
 
 @lean_kernel
 def _signature(source: int, row: Any, passed: int) -> int:
-    """Of the point after `passed` letters of a row. It is the same from either strand."""
+    """Hash the point of a species' genome that lies after `passed` letters of a row into a byte.
+
+    `source` is the hash of the row's chromosome. The result is the same from either strand.
+    """
     point = row.source_size - row.start - passed if row.minus else row.start + passed
     return int(_SIGNATURES + (source + point) % (256 - _SIGNATURES))

@@ -73,7 +73,7 @@ def opens_with_genes(batch: Batch, names: Sequence[str]) -> bool:
 
 
 class Identities(NamedTuple):
-    """Of the rows of a batch."""
+    """The species and the chromosome of each row in a batch of blocks."""
 
     species: Ints  # or UNUSED
     chrom_starts: Ints  # where each chromosome's name starts in the batch's text
@@ -82,6 +82,11 @@ class Identities(NamedTuple):
 
 
 def identify_rows(batch: Batch, roster: Roster, gene_layout: bool) -> Identities:
+    """Find the species of each row from its name. With `gene_layout`, a first row may be a gene.
+
+    Such a row is the reference's. If the roster has a `tree_path`, an unknown species is an
+    error, unless it is named as an ancestor.
+    """
     names = list(roster.names)
     reference = names.index(roster.reference)
     while True:
@@ -103,7 +108,10 @@ def identify_rows(batch: Batch, roster: Roster, gene_layout: bool) -> Identities
 
 
 def identify_pairs(batch: Batch, roster: Roster, query: str) -> Identities:
-    """Of a pairwise file whose rows name only chromosomes, the reference's row comes first."""
+    """Find the species of each row in a pairwise file whose rows name only chromosomes.
+
+    Each block's first row is the reference's, and its second is that of `query`.
+    """
     for row in batch.blocks["row"][batch.blocks["rows"] != 2][:1]:
         raise batch.refuse(
             row,
@@ -116,6 +124,7 @@ def identify_pairs(batch: Batch, roster: Roster, query: str) -> Identities:
 
 
 def is_ancestor(name: str, node_names: Sequence[str]) -> bool:
+    """Whether a name is among `node_names`, or is one that Cactus or Ensembl gives an ancestor."""
     return bool(name and name in node_names) or bool(_ANCESTOR.fullmatch(name))
 
 
@@ -129,8 +138,11 @@ def not_in_tree(batch: Batch, row: int, tree: PathLike, leaves: Sequence[str]) -
 
 
 def match_species(batch: Batch, names: Sequence[str]) -> tuple[Ints, Ints, Ints]:
-    """For each row: its name's index or UNUSED, where its chromosome's name starts, and the hash
-    of its whole source."""
+    """Match each row's source, such as "hg19.chr1", with the longest of `names` that starts it.
+
+    Returns, for each row, the name's index or UNUSED, where the chromosome's name starts in the
+    batch's text, and the hash of the whole source.
+    """
     found, chrom_starts, hashes = np.empty((3, len(batch.rows)), np.int64)
     _longest_names(batch.text, batch.rows, _name_table(tuple(names)), found, chrom_starts, hashes)
     return found, chrom_starts, hashes
@@ -138,7 +150,10 @@ def match_species(batch: Batch, names: Sequence[str]) -> tuple[Ints, Ints, Ints]
 
 @lru_cache(8)
 def _name_table(names: tuple[str, ...]) -> Ints:
-    """Each name's hash and index, at the first free slot from the one that its hash gives."""
+    """Build a hash table of the names, with a row of a hash and an index for each slot.
+
+    A name goes in the first free slot from the one that its hash gives.
+    """
     table = np.full((4 << len(names).bit_length(), 2), UNUSED)
     for index, name in enumerate(names):
         value = reduce(_hash_letter, name.encode(), _HASH_START)
@@ -164,7 +179,10 @@ def _find_slot(table: Ints, value: int) -> int:
 def _longest_names(
     text: Bytes, rows: Records, table: Ints, found: Ints, chrom_starts: Ints, hashes: Ints
 ) -> None:
-    """A source is a name, or a name, a dot and a chromosome. Either may hold dots itself."""
+    """Fill the three results of `match_species`, by looking up each source up to each dot.
+
+    A source is a name, or a name, a dot and a chromosome. Either may hold dots itself.
+    """
     for i in range(len(rows)):
         value, end = _HASH_START, rows[i].source_end
         found[i], chrom_starts[i] = UNUSED, 0

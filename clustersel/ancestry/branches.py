@@ -38,7 +38,10 @@ class Branch:
 
 
 def hang_from(tree: Tree, anchor: int) -> list[Branch]:
-    """Every branch, in an order in which each near end is the anchor or an earlier far end."""
+    """List every branch as it is seen from the node `anchor`, going outward.
+
+    So each branch's near end is the anchor or the far end of an earlier branch.
+    """
     lineage, parents = [anchor], tree.parents.tolist()
     while parents[lineage[-1]] >= 0:
         lineage.append(parents[lineage[-1]])

@@ -66,6 +66,9 @@ def adjust_rates(rates: Floats, counts: Ints) -> Floats:
 
 
 def _shrink(events: Ints, chances: Floats, classes: Ints, prior: Floats, imagined: int) -> Floats:
-    """Each class's events for each chance, with `imagined` more events at the rate `prior`."""
+    """Estimate each class's rate as events ÷ chances, shrunk toward `prior`.
+
+    The shrinking adds `imagined` events, and the chances that they would take at the prior rate.
+    """
     seen, tried = (np.bincount(classes.ravel(), x.ravel())[classes] for x in (events, chances))
     return np.asarray((seen + imagined) / (tried + imagined / prior))

@@ -95,7 +95,7 @@ def _changes(nodes: Bytes, tree: Tree) -> tuple[Flags, Flags]:
 
 
 def _length_for(shares: Floats) -> Floats:
-    """The lengths at which Kimura's model makes these shares of a branch's two ends differ."""
+    """The branch lengths at which, in Kimura's model, these shares of the bases differ."""
     lengths = np.geomspace(1e-7, _LONGEST, 2000)
     time = lengths / (KAPPA + 2)
     differing = (3 - np.exp(-4 * time) - 2 * np.exp(-2 * (KAPPA + 1) * time)) / 4

@@ -54,6 +54,7 @@ def count_parsimony(bases: Bytes, parents: Ints, leaves: Ints) -> tuple[int, Int
 
 @lean_kernel
 def _observe(row: Bytes, best: Bytes, below: Ints, composition: Ints) -> None:
+    """Set a leaf's `best` bases and its count of 0 or 1 in `below`, and add to `composition`."""
     for i in range(len(row)):
         state = np.uint8(row[i] & STATE)
         best[i] = (state == 0) + 2 * (state == 1) + 4 * (state == 2) + 8 * (state == 3)
@@ -81,6 +82,7 @@ def _elect(votes: Ints, voters: Ints, best: Bytes, n: int) -> int:
 
 @lean_kernel
 def _vote(best: Bytes, below: Ints, votes: Ints, voters: Ints, above: Ints, n: int) -> None:
+    """Add a child's `best` bases to its parent's votes, and its leaves with data to `above`."""
     for base in range(4):
         tally, bit = votes[base], np.uint8(1 << base)
         for i in range(n):

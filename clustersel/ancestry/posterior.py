@@ -18,13 +18,19 @@ KEY_BASES = 12  # of the reference, up to a column, from which its random word i
 
 
 def node_rows(tree: Tree) -> Ints:
-    """Each leaf's row among the leaves, and each inner node's among those, as ~row."""
+    """For each node, its row in the array of leaves or in the array of inner nodes.
+
+    An inner node's row is given as ~row, which is negative, to tell the two apart.
+    """
     is_leaf = np.isin(np.arange(len(tree.names)), tree.leaves)
     return np.where(is_leaf, np.cumsum(is_leaf) - 1, -np.cumsum(~is_leaf, dtype=np.int64))
 
 
 def branch_probabilities(substitutions: Floats) -> Floats:
-    """For each branch: the chances of the same base, of its transition and of each transversion."""
+    """Turn branch lengths into Kimura's chances of a base's fate, with shape (node, 3).
+
+    The columns are the chances of the same base, of its transition and of each transversion.
+    """
     time = np.maximum(substitutions, 1e-5) / (KAPPA + 2)
     slow, fast = np.exp(-4 * time), np.exp(-2 * (KAPPA + 1) * time)
     chances = np.column_stack([1 + slow + 2 * fast, 1 + slow - 2 * fast, 1 - slow]) / 4
@@ -34,8 +40,12 @@ def branch_probabilities(substitutions: Floats) -> Floats:
 
 @kernel
 def column_keys(reference: Bytes, into_region: Ints, seed: int) -> Ints:
-    """A random word for each of the last columns, from its place in its region and the bases
-    before it. So a region's ancestors do not depend on the order of the input."""
+    """Make a random 32-bit key for each column, from which its ancestors are drawn.
+
+    `into_region` has each column's place in its region. `reference` ends with these columns, and
+    may start earlier. A key depends on the seed, the place, and the region's last KEY_BASES
+    bases up to the column. So a region's ancestors do not depend on the order of the input.
+    """
     keys = np.empty(len(into_region), np.uint32)
     lead, recent = len(reference) - len(keys), 0
     for at in range(len(reference)):
@@ -51,8 +61,16 @@ def column_keys(reference: Bytes, into_region: Ints, seed: int) -> Ints:
 def draw_ancestors(
     leaves: Bytes, parents: Ints, rows: Ints, chances: Floats, keys: Ints, out: Bytes
 ) -> None:
-    """Fill `out`, of shape (inner node, column). `rows` gives each leaf's row of `leaves`, and
-    each inner node's of `out` as ~row. A node that joins no two leaves with a base is UNKNOWN."""
+    """Draw the ancestors' bases into `out`, of shape (inner node, column).
+
+    This is Felsenstein's pruning from the leaves up, and then a draw of each node given its
+    parent from the root down. It is done for _LANES columns at a time, so that the loops
+    vectorise.
+
+    `leaves` has shape (leaf, column). `rows` comes from `node_rows`, `chances` from
+    `branch_probabilities`, and `keys` has a random key for each column. A node that joins no two
+    leaves with a base is UNKNOWN.
+    """
     n_inner = len(out)
     partials, tip = np.empty((n_inner, 4 * _LANES), np.float32), np.empty(4 * _LANES, np.float32)
     below, most = np.empty((n_inner, _LANES), np.uint16), np.empty((n_inner, _LANES), np.uint16)
@@ -91,6 +109,7 @@ def draw_ancestors(
 
 @lean_kernel
 def _observe(bases: Bytes, tip: Floats, present: Ints) -> None:
+    """Fill `tip` with a leaf's likelihood of each base, and `present` with where it has one."""
     for i in range(len(bases)):
         present[i] = (bases[i] & STATE) < UNKNOWN
     for base in range(4):
@@ -102,6 +121,7 @@ def _observe(bases: Bytes, tip: Floats, present: Ints) -> None:
 
 @lean_kernel
 def _pass_up(child: Floats, chances: Floats, parent: Floats, n: int) -> None:
+    """Multiply a parent's partial likelihoods by one child's term, and rescale them to sum to 1."""
     same, transition, transversion = chances[0], chances[1], chances[2]
     for i in range(n):
         a, c, g, t = child[i], child[i + _LANES], child[i + 2 * _LANES], child[i + 3 * _LANES]
@@ -119,6 +139,7 @@ def _pass_up(child: Floats, chances: Floats, parent: Floats, n: int) -> None:
 def _draw(
     partial: Floats, chances: Floats, above: Bytes, keys: Ints, node: int, out: Bytes
 ) -> None:
+    """Draw a node's base in each column, given its partial likelihoods and its parent's base."""
     same, transition, transversion = chances[0], chances[1], chances[2]
     salt = np.uint32(node * 0x9E3779B9)
     for i in range(len(keys)):

@@ -15,6 +15,8 @@ from clustersel.store.frames import Frames
 
 @dataclass(frozen=True)
 class Survey:
+    """An alignment's substitutions by parsimony, its rate λ, and its shares of A, C, G and T."""
+
     substitutions: int
     opportunity: float  # branch length, summed over the columns that each branch joins
     rate: float
@@ -22,7 +24,7 @@ class Survey:
 
 
 def survey_shard(alignment: StoredAlignment, shard: int) -> dict[str, Ints]:
-    """In one file of the store: the substitutions, each branch's columns, and each base's count."""
+    """Count the substitutions, each branch's columns and each base, in one file of the store."""
     width, tree = alignment.shard_width, alignment.tree
     bases = alignment.read(shard * width, (shard + 1) * width)
     substitutions, columns, composition = count_parsimony(bases, tree.parents, tree.leaves)
@@ -30,7 +32,7 @@ def survey_shard(alignment: StoredAlignment, shard: int) -> dict[str, Ints]:
 
 
 def sum_up_survey(shards: Iterable[Frames], tree: Tree, rate: float | None) -> Survey:
-    """From what `survey_shard` found. A given `rate` replaces the estimate."""
+    """Add up the counts of `survey_shard` and estimate λ. A given `rate` replaces the estimate."""
     substitutions, columns, bases = 0, np.zeros(len(tree.names), np.int64), np.zeros(4, np.int64)
     for shard in shards:
         substitutions += int(shard["substitutions"][0])

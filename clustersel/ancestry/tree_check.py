@@ -72,6 +72,7 @@ def fit_and_confirm(sample: Bytes, tree: Tree, source: str, seed: int) -> Tree:
 
 
 def find_misfit(sample: Bytes, tree: Tree) -> Misfit:
+    """Find the two species whose distance in a `sample` of columns the tree misses most."""
     return _compare(_distances(sample), _paths(tree))
 
 

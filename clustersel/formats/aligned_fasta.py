@@ -53,8 +53,11 @@ def read_aligned_fasta(path: Path, species: Collection[str]) -> Block:
 
 
 def _species_of(header: str, species: Collection[str]) -> str:
-    """The longest species' name that the header starts with, or else ends with, if punctuation sets
-    it apart. A header that has none is returned whole. MAFFT puts _R_ before one that it turned."""
+    """Find the species that a FASTA header names, or return the header if it names none.
+
+    That is the longest species' name that the header starts with, or else ends with, if
+    punctuation sets it apart. MAFFT puts _R_ before a sequence that it reversed.
+    """
     header = header.removeprefix("_R_")
     cuts = [mark.start() for mark in re.finditer(r"[._|:@/-]", header)]
     parts = [header, *(header[:cut] for cut in reversed(cuts)), *(header[c + 1 :] for c in cuts)]

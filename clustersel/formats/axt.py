@@ -9,7 +9,10 @@ from clustersel.sequence.intervals import MAX_POSITION
 
 
 def read_axt(path: PathLike, target: str, query: str) -> Iterator[Block]:
-    """The file names no species, so the caller does. It counts from 1, and gives no sizes."""
+    """Yield the blocks of an axt file, between the species `target` and `query`.
+
+    The file itself names no species. It counts from 1, and gives no sizes of chromosomes.
+    """
     lines, line = read_lines(path, MAX_BLOCK_BYTES), 0
     for line, summary in lines:
         upper, lower = (next(lines, (line, "")) for _ in range(2))

@@ -44,6 +44,8 @@ _WHOLE_NUMBER = re.compile(
 
 @dataclass(frozen=True)
 class Bed:
+    """The intervals of one file, each with its signal, its line number and its summit."""
+
     path: PathLike
     loci: Loci  # a record without a name is named by its coordinates
     signal: Floats  # a peak format's signalValue, or else BED's score; NaN where there is neither
@@ -63,7 +65,7 @@ class _Interval(NamedTuple):
 
 
 def read_bed(path: PathLike) -> Bed:
-    """A header's names decide the columns. Without one, they are those of BED.
+    """Read a file of intervals. A header's names decide the columns, or else they are BED's.
 
     A start before the chromosome's first base, as widening a summit can give, is moved to it.
     """
@@ -116,6 +118,7 @@ def _origin_of(table: Table) -> int:
 
 
 def parse_span(path: PathLike, line: int, start: str, end: str) -> tuple[int, int]:
+    """Parse a start and an end, and refuse the line unless they are whole numbers in order."""
     first, last = _whole_number(start), _whole_number(end)
     if min(first, last) < 0:
         raise InputError(
@@ -148,7 +151,7 @@ def _is_peak_format(fields: list[str], start: int, end: int) -> bool:
 
 
 def _parse_signals(path: PathLike, texts: tuple[str, ...], lines: tuple[int, ...]) -> Floats:
-    """NaN where there is no number. Only the check of intensities needs one."""
+    """Parse the peaks' signals, with NaN for no number. Only the check of intensities needs one."""
     signals, unreadable = np.full(len(texts), math.nan), []
     for i, text in enumerate(texts):
         try:

@@ -15,17 +15,22 @@ from clustersel.sequence.sequences import offsets_of
 
 @dataclass(frozen=True)
 class Side:
+    """Where a chain's blocks lie in one of its two genomes."""
+
     chrom: str
     size: int
     minus: bool
     starts: Ints  # of each block, counted on this side's strand
 
     def plus_starts(self, lengths: Ints) -> Ints:
+        """The starts of the blocks, which have these lengths, counted on the plus strand."""
         return self.size - self.starts - lengths if self.minus else self.starts
 
 
 @dataclass(frozen=True)
 class Chain:
+    """One chain: its header's line number, its score, its two sides and its blocks' lengths."""
+
     line: int
     score: int
     target: Side

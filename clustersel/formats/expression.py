@@ -69,8 +69,11 @@ def read_expression(path: PathLike) -> pd.DataFrame:
 
 
 def _find_layout(path: PathLike, first: list[Row]) -> _Layout:
-    """From the first rows. The header is the first that is as wide as most, or that lacks only the
-    first heading, as R writes it. GCT 1.3 states its layout in the row above that."""
+    """Work out from a table's first rows which columns hold names and which hold levels.
+
+    The header is the first row that is as wide as most, or that lacks only the first heading, as
+    R writes it. GCT 1.3 states its layout in the row above that.
+    """
     rows = [fields for _, fields in first]
     width = statistics.mode(map(len, reversed(rows))) if rows else 0
     stated = [int(x) for x in rows[0] if re.fullmatch(r"\d{1,9}", x, re.ASCII)] if rows else []

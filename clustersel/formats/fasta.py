@@ -18,7 +18,7 @@ _BLANKS = str.maketrans("", "", " \t\n")
 
 
 def read_fasta(path: PathLike) -> Sequences:
-    """Of binding sites, or other sequences as short."""
+    """Read a whole FASTA file of binding sites, or of other sequences up to MAX_SITE bases."""
     names, rows = zip(*fasta_records(path, MAX_SITE), strict=True)
     return Sequences.join(names, rows)
 
@@ -29,7 +29,7 @@ def fasta_records(path: PathLike, limit: int = MAX_CHROMOSOME) -> Iterator[tuple
 
 
 def numbered_records(path: PathLike, limit: int) -> Iterator[tuple[int, str, Bytes]]:
-    """The same, each after the number of its header's line."""
+    """Yield each record's line number, name and base codes. One over `limit` bases is an error."""
     with open_text(path) as text:
         line = 1
         while (first := text.read(1)).isspace():
@@ -50,7 +50,10 @@ def numbered_records(path: PathLike, limit: int) -> Iterator[tuple[int, str, Byt
 
 
 def _split_records(text: TextIO, longest: int) -> Iterator[str]:
-    """It stops within a record that has too many characters."""
+    """Yield the text of each record, from after its ">".
+
+    Reading stops within a record once it has over `longest` characters.
+    """
     parts: list[str] = []
     held = ""  # a block's last line end, which a ">" may follow
     while sum(map(len, parts)) <= longest and (block := text.read(1 << 22)):

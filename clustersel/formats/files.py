@@ -16,7 +16,7 @@ from xopen import xopen
 from clustersel.errors import InputError
 
 PathLike = str | os.PathLike[str]
-Line = tuple[int, str]  # the number and stripped text of one that is neither blank nor a comment
+Line = tuple[int, str]  # the number and stripped text of a line that is not blank or a comment
 
 MAX_LINE = 1 << 20  # characters in a line of a table
 MAX_WHOLE = 1 << 24  # in a file that is read at once
@@ -49,6 +49,7 @@ def open_bytes(path: PathLike) -> Iterator[BinaryIO]:
 
 
 def read_whole(path: PathLike, what: str, limit: int = MAX_WHOLE) -> str:
+    """Read a file's text at once. `what` names its kind in the error if it is over `limit`."""
     with open_text(path) as stream:
         text = stream.read(limit + 1)
     if len(text) > limit:

@@ -11,6 +11,7 @@ _PAIR_HEADINGS = {
 
 
 def read_gene_sets(path: PathLike) -> dict[str, list[str]]:
+    """Read each set's genes from a GMT file. A name that comes again gets its line number added."""
     sets = {}
     for line, text in read_lines(path):
         name, *fields = (field.strip('" ') for field in text.split("\t"))
@@ -26,7 +27,7 @@ def read_gene_sets(path: PathLike) -> dict[str, list[str]]:
 
 
 def read_name_pairs(path: PathLike) -> list[tuple[str, str]]:
-    """The columns that a header calls a transcript and its gene, or else the first two.
+    """Read pairs of names: the columns headed as a transcript and its gene, or else the first two.
 
     A lone name has no partner, and is passed over.
     """

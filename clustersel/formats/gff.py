@@ -67,7 +67,7 @@ def is_gff(path: PathLike) -> bool:
 
 
 def read_gff(path: PathLike, omissions: Omissions) -> Iterator[Transcript]:
-    """Each transcript once. A gene stands for its transcript if the file gives it none."""
+    """Yield each transcript of a file once. A gene stands for its transcript if it has none."""
     models = _read_models(path, omissions)
     for key in _processed_micrornas(models):
         span = models.pop(key)[0].span

@@ -18,12 +18,15 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True)
 class ModelText:
+    """The contents of a model file, with its header's settings still as text."""
+
     path: PathLike
     header: dict[str, tuple[int, str]]  # each setting's line and value
     coefficients: Floats
     support: Sequences
 
     def setting(self, name: str, parse: Callable[[str], Value]) -> Value:
+        """Parse one setting of the header. It is an error if that is absent or malformed."""
         if name not in self.header:
             raise InputError(f'{self.path} has no "{name}" line. Give a model from gkmtrain.')
         line, value = self.header[name]
@@ -36,6 +39,7 @@ class ModelText:
 
 
 def finite(text: str) -> float:
+    """Parse a number, and raise ValueError if it is NaN or infinite."""
     if not math.isfinite(value := float(text)):
         raise ValueError(text)
     return value
@@ -81,7 +85,10 @@ def read_model_text(path: PathLike) -> ModelText:
 def format_model_text(
     settings: Mapping[str, object], coefficients: Floats, support: Sequences, rho: float
 ) -> Iterator[str]:
-    """`settings` are the kernel's lines. LS-GKM wants the positive support vectors first."""
+    """Yield the text of a model file, with `settings` as the header's lines on the kernel.
+
+    The positive support vectors come first, as LS-GKM requires.
+    """
     positives = int(np.sum(coefficients > 0))
     header = {
         "svm_type": "c_svc",

@@ -168,7 +168,10 @@ def _meme(path: PathLike, lines: list[Line]) -> list[Matrix]:
 
 
 def _transfac(path: PathLike, lines: list[Line]) -> list[Matrix]:
-    """A matrix is named by its AC and ID lines. An entry without a P0 line gives an empty one."""
+    """Parse TRANSFAC's matrices, each of which is named by its AC and ID lines.
+
+    An entry without a P0 line gives an empty matrix.
+    """
     matrices: list[Matrix] = []
     names: dict[str, str] = {}
     inside = False
@@ -188,7 +191,7 @@ def _transfac(path: PathLike, lines: list[Line]) -> list[Matrix]:
 
 
 def _cisbp(path: PathLike, lines: list[Line]) -> list[Matrix]:
-    """A file of one matrix names it nowhere, so it takes the file's name."""
+    """Parse CIS-BP's matrices. One that has no name in the file takes the file's name."""
     matrices: list[Matrix] = []
     names: dict[str, str] = {}
     for line, text in lines:
@@ -205,7 +208,7 @@ def _cisbp(path: PathLike, lines: list[Line]) -> list[Matrix]:
 
 
 def _file_name(path: PathLike) -> str:
-    """Without the endings of its format and compression, but with a version, as in MA0001.1."""
+    """The file's name, less its format's and compression's endings. MA0001.1 keeps its ".1"."""
     return re.sub(r"(\.(txt|tab|tsv|jaspar|p[cfpw]m|gz|bz2|xz))+$", "", Path(path).name)
 
 

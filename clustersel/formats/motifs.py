@@ -16,6 +16,7 @@ _MAX_CHARACTERS = 1 << 26  # where a line counts for 32 at least
 
 
 def read_patterns(path: PathLike, threshold: float) -> list[Pattern]:
+    """Read a motif file as patterns. `threshold` is for matrices, as in `Pattern.of_matrix`."""
     return [
         Pattern.of_iupac(name, motif)
         if isinstance(motif, str)
@@ -77,7 +78,10 @@ def _usable_counts(path: PathLike, matrices: list[Matrix]) -> dict[str, Floats]:
 
 
 def parse_iupac(text: str, source: str) -> str:
-    """In upper case. A gap may be written as N, "." or "-", and as N{6} for six."""
+    """Check a motif's IUPAC letters, and return them in upper case. `source` is for the error.
+
+    A gap may be written as N, "." or "-", and as N{6} for six.
+    """
     letters = re.sub(r"(.)\{(\d{1,2})\}", lambda m: m[1] * int(m[2]), text.upper())
     letters = letters.translate(str.maketrans("U.-X", "TNNN"))
     if not letters.strip("N") or letters.strip(IUPAC) or len(letters) > MAX_WIDTH:
@@ -89,7 +93,10 @@ def parse_iupac(text: str, source: str) -> str:
 
 
 def _strings(path: PathLike, lines: list[Line]) -> Iterator[tuple[int, str, str]]:
-    """A motif on each line, after its name if it has one; or FASTA."""
+    """Yield the line number, name and letters of each motif that is written in IUPAC letters.
+
+    The file is FASTA, or has a motif on each line, after its name if it has one.
+    """
     name = ""
     for line, text in lines:
         words = re.findall(r'[^\s,;"]+', text)
@@ -105,6 +112,7 @@ def _strings(path: PathLike, lines: list[Line]) -> Iterator[tuple[int, str, str]
 
 
 def format_meme(motifs: Mapping[str, Floats]) -> Iterator[str]:
+    """Yield the text of a MEME file, from matrices of counts with shape (position, base)."""
     yield "MEME version 4\n\nALPHABET= ACGT\n\nstrands: + -\n\n"
     yield "Background letter frequencies\nA 0.25 C 0.25 G 0.25 T 0.25\n"
     for name, counts in motifs.items():

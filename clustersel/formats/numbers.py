@@ -11,7 +11,10 @@ _NA, _INF = np.frombuffer(b"NA\0", np.uint8), np.frombuffer(b"inf", np.uint8)
 
 @kernel
 def integer_cells(values: Ints) -> Bytes:
-    """A row of characters for each, among zero bytes. A negative number is NA."""
+    """Write each integer as ASCII in a row of bytes, with shape (value, 19).
+
+    Unused bytes are 0, for the caller to drop. A negative number is written as NA.
+    """
     cells = np.zeros((len(values), 19), np.uint8)
     for row, value in enumerate(values):
         if value < 0:
@@ -23,7 +26,10 @@ def integer_cells(values: Ints) -> Bytes:
 
 @kernel
 def float_cells(values: Floats) -> Bytes:
-    """The same, as "%.6g" writes them. NaN is NA."""
+    """Write each number as "%.6g" does, in a row of bytes, with shape (value, 19).
+
+    Unused bytes are 0, for the caller to drop. NaN is written as NA.
+    """
     cells = np.zeros((len(values), 19), np.uint8)
     for row, value in enumerate(values):
         cells[row, 0] = _MINUS if value < 0 else 0
@@ -52,6 +58,7 @@ def float_cells(values: Floats) -> Bytes:
 
 @inline_kernel
 def _put_digits(cells: Bytes, row: int, last: int, number: int, least: int) -> None:
+    """Write a number so that it ends in column `last`, padded with zeros to `least` digits."""
     at, left = last, number
     while left or at > last - least:
         cells[row, at] = _ZERO + left % 10

@@ -124,8 +124,11 @@ def _choose_separator(lines: list[str]) -> str:
 def _split_lines(
     path: PathLike, lines: Iterator[tuple[int, str]], separator: str, indent: int
 ) -> Iterator[Row]:
-    """Rows without a filled cell are passed over. Where semicolons set the fields apart, as in R's
-    write.csv2, a comma within a number is a decimal point."""
+    """Split each line into its fields, and pass over rows without a filled cell.
+
+    Where semicolons set the fields apart, as in R's write.csv2, a comma within a number is a
+    decimal point.
+    """
     for line, text in lines:
         try:
             fields = _split(text, separator)
@@ -138,7 +141,7 @@ def _split_lines(
 
 
 def _split(line: str, separator: str) -> list[str]:
-    """BED lets a file mix tabs and spaces, so a line without a tab is split at its spaces."""
+    """Split a line into fields. As BED allows, a tabbed file's line without tabs uses spaces."""
     line = line.rstrip(separator + " \t")
     if separator == " " or (separator == "\t" and "\t" not in line):
         line, separator = line.replace("\t", " ").lstrip(), " "

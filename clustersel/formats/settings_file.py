@@ -41,13 +41,14 @@ def read_settings(path: PathLike) -> dict[str, Any]:
 
 
 def as_settings(content: Any, path: PathLike) -> dict[str, Any]:
-    """Keys may be written with "_" or "-"."""
+    """Check that parsed YAML is a mapping, and return it with "-" for every "_" in its keys."""
     if not isinstance(content, dict):
         raise InputError(f'{path}: expected lines of "key: value", found {quote(str(content))}.')
     return {str(key).replace("_", "-"): value for key, value in content.items()}
 
 
 def require_known(settings: Mapping[str, Any], known: Collection[str], path: PathLike) -> None:
+    """Refuse settings whose keys are not `known`, and suggest the nearest key for each."""
     if unknown := [key for key in settings if key not in known]:
         hints = (
             quote(key)

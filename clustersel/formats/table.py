@@ -33,8 +33,11 @@ def format_table(columns: Mapping[str, Column], header: bool = True) -> Iterator
 
 
 def _format_rows(columns: list[Column]) -> Iterator[str]:
-    """Each column is a matrix of characters and zero bytes. Side by side, less the zeros, they are
-    the text."""
+    """Yield the text of some rows, given as columns.
+
+    Each column becomes a matrix of characters, padded with zero bytes. Set side by side and
+    stripped of the zeros, those matrices are the text.
+    """
     n = len(columns[0])
     texts = {i: _encode(column) for i, column in enumerate(columns) if not _is_plain(column)}
     if n > 1 and n * sum(max(map(len, cells)) for cells in texts.values()) > _MOST_BYTES:
@@ -56,7 +59,7 @@ def _format_rows(columns: list[Column]) -> Iterator[str]:
 
 
 def _is_plain(column: Column) -> bool:
-    """Numbers, or bytes that are our own and not a user's text."""
+    """Whether a column needs no quoting: it is numbers, or bytes that are not a user's text."""
     return isinstance(column, np.ndarray) and column.dtype.kind in "fiuS"
 
 

@@ -32,6 +32,8 @@ _Changes = dict[tuple[str, int, str, str], float | None]
 
 @dataclass(frozen=True)
 class Variants:
+    """The SNPs that a file has in the sites, and which sites and chromosomes it covers."""
+
     snps: Loci  # each is named by the bases that the genome may have there: REF, as a rule
     covered: Flags  # for each site, whether the file looked there
     chroms: list[str]  # those that have records

@@ -83,7 +83,10 @@ def _read_entries(path: PathLike) -> tuple[list[int], list[str], list[float]]:
 
 
 def format_weights(weights: Floats, both_strands: bool) -> Iterator[str]:
-    """With `both_strands`, one line stands for a k-mer and its reverse complement."""
+    """Yield the text of a table of all k-mers' weights.
+
+    With `both_strands`, one line stands for a k-mer and its reverse complement.
+    """
     k = kmer_length(len(weights))
     codes = np.arange(len(weights))
     if both_strands:

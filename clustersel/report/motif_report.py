@@ -19,6 +19,7 @@ CHEN = (
 
 
 def describe(scan: FinishedScan, checks: Checks) -> Contents:
+    """Gather the findings, figures and tables of a retention run and of its validation checks."""
     results, facts = scan.results, scan.attributes
     columns = results.table(variables(Retention)[1:])
     ranks, calibrated = distinct_ranks(columns["rank"], facts), "q" in columns
@@ -103,6 +104,7 @@ def s_by_abundance(s: Floats, occurrences: Ints) -> Figure:
 
 
 def enrichment_curve(curve: pd.DataFrame) -> Figure:
+    """Plot the share of the k-mers that match known motifs, cumulatively down the ranking."""
     figure, (axes,) = plots.canvas()
     axes.plot(curve["rank_share"], curve["matching_share"], color=plots.BLUE, label="observed")
     axes.plot([0, 1], [0, 1], color="black", lw=0.8, label="no enrichment")
@@ -112,6 +114,7 @@ def enrichment_curve(curve: pd.DataFrame) -> Figure:
 
 
 def conservation_map(table: pd.DataFrame) -> Figure:
+    """Draw the table of `check_conservation` as a heat map of motifs by species."""
     figure, (axes,) = plots.canvas(size=(4.8, 4.2))
     shares, n_top = table.iloc[:, 4:], np.sum(table["set"] == "top")
     image = axes.imshow(shares.to_numpy(float), aspect="auto", vmin=0, vmax=1, interpolation="none")

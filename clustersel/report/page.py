@@ -23,6 +23,8 @@ _PLOTTED_OR_SUMMED = ("known_motif_curve", "conservation", "known_motifs", "chip
 
 @dataclass
 class Contents:
+    """All that a report shows, gathered before it is rendered as a page."""
+
     title: str
     attributes: Mapping[str, Any]
     findings: list[str] = field(default_factory=list)
@@ -36,6 +38,7 @@ class Contents:
         self.figures[name] = figure, caption
 
     def add_checks(self, checks: Checks) -> None:
+        """Add the tables of the validation checks, except those that are plotted or summed up."""
         for name, table in checks.items():
             if name == "evidence" and len(table):
                 self.tables["The files of the checks"] = table
@@ -53,7 +56,10 @@ def read_checks(folder: Path) -> dict[str, pd.DataFrame]:
 
 
 def save_figure(figure: Figure, stream: IO[Any], form: str) -> None:
-    """With text as text, and without a date, so that the same run gives the same file."""
+    """Save a figure as SVG or PDF, with its text kept as text.
+
+    No date is written, so that the same run gives the same file.
+    """
     style = {"svg.fonttype": "none", "svg.hashsalt": "clustersel", "pdf.fonttype": 42}
     undated = {"Date" if form == "svg" else "CreationDate": None}
     with matplotlib.rc_context(cast(Any, style)):

@@ -46,6 +46,7 @@ def plain_log_ticks(axes: Any) -> None:
 
 
 def qq(series: Mapping[str, Floats]) -> Figure:
+    """Plot each series of P-values against the uniform distribution, on a scale of −log10."""
     figure, (axes,) = canvas()
     most = 1.0
     for (label, values), colour in zip(series.items(), COLOURS, strict=False):
@@ -62,7 +63,7 @@ def qq(series: Mapping[str, Floats]) -> Figure:
 
 
 def logos(matrices: Mapping[str, Floats]) -> Figure:
-    """Letters as tall as their share of each position's information."""
+    """Draw a sequence logo of each matrix of counts, which has shape (position, base)."""
     columns = min(len(matrices), 2)
     rows = -(-len(matrices) // columns)
     figure, panels = canvas(rows, columns, (4.8, 1.1 * rows + 0.2))

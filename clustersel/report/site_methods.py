@@ -33,6 +33,7 @@ def describe_methods(test: FinishedTest) -> str:
 
 
 def _default(design: Design) -> Iterator[str]:
+    """The sentences on the default test."""
     settings = design.settings
     yield f"Affinity was predicted by {_SCORERS[design.families[0].scorer]}."
     if settings.focal:
@@ -51,6 +52,7 @@ def _default(design: Design) -> Iterator[str]:
 
 
 def _drawn(settings: SelectionSettings) -> Iterator[str]:
+    """The sentences on a test by random draws: the published one, or format 1's default."""
     yield (
         "The change in affinity (deltaSVM) was predicted by a gapped k-mer SVM (Lee 2016), and "
         f"compared with at least {settings.draws:,} random sets of as many substitutions in the "

@@ -31,6 +31,7 @@ _COMPARISONS = {
 
 
 def describe(test: FinishedTest, checks: Checks) -> Contents:
+    """Gather the findings, figures and tables of a selection run and of its validation checks."""
     sites, facts = test.sites, test.attributes
     tested = sites[sites["status"] == "tested"].sort_values("p", kind="stable")
     contents = Contents("Positive selection on binding sites", facts)

@@ -39,8 +39,7 @@ class Matrix:
 
     @property
     def strands(self) -> Floats:
-        """The odds as read on the plus and the minus strand, with shape (strand, position, base).
-        """
+        """The odds on the plus and the minus strand, with shape (strand, position, base)."""
         return np.ascontiguousarray([self.odds, self.odds[::-1, ::-1]], np.float64)
 
     @property
@@ -128,8 +127,7 @@ def sum_by_sequence(windows: Floats, offsets: Ints) -> Floats:
 
 @lean_kernel
 def _multiply(values: Floats, bases: Bytes, column: Floats, out: Floats) -> None:
-    """Compute `out = values * column[bases]`, by choosing, which vectorises as indexing does not.
-    """
+    """Compute `out = values * column[bases]`. It chooses, since indexing would not vectorise."""
     a, c, g, t = column[0], column[1], column[2], column[3]
     for i in range(len(out)):
         low, high = (c if bases[i] & 1 else a), (t if bases[i] & 1 else g)

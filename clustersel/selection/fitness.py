@@ -25,7 +25,10 @@ def fixation(x: Floats, a: Floats, b: Floats) -> Floats:
 
 @kernel
 def rank_effects(effects: Floats, rates: Floats) -> Ints:
-    """Each event's bin of x, among the events whose rate is above 0."""
+    """Rank a site's possible substitutions by their effects, and return each one's bin of x.
+
+    Only those whose rate is above 0 are ranked; the others get bin 0.
+    """
     possible = np.flatnonzero(rates)
     ranked = np.sort(effects[possible])
     n_losses = np.searchsorted(ranked, 0.0)

@@ -31,7 +31,7 @@ class FinishedTest:
 
     @cached_property
     def design(self) -> Design | None:
-        """That of a run of the default test. A run of the paper's, or of format 1, has none."""
+        """The run's design, or None for a run of the published test or of store format 1."""
         if not self.results.has(Branches.BRANCH):
             return None
         return make_design(self.settings)

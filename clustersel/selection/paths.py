@@ -18,6 +18,8 @@ CALIBRATED_PRODUCTS = (
 
 
 class Folder:
+    """The Zarr stores of one run: those that users read, and the working ones under WORK."""
+
     def __init__(self, path: Path):
         self.path = path
         self.alignment = Store(path / "alignment.zarr")
@@ -41,7 +43,10 @@ class Folder:
 
 
 class FamilyFolder:
-    """The stores of one family of sites. Those that users read are in the subfolder `place`."""
+    """The stores of one family, which is the sites that share a scorer.
+
+    The stores that users read are in the subfolder `place`.
+    """
 
     def __init__(self, path: Path, number: int, place: str = ""):
         self.place = place

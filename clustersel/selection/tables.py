@@ -90,7 +90,10 @@ def describe_substitutions(
 
 
 def read_places(results: Store) -> list[Any]:
-    """The sites' names, chromosomes and starts; and a minus-strand site's last position, or −1."""
+    """Read four arrays: the sites' names, chromosomes, starts and last positions.
+
+    The last position is given only for a site on the minus strand, and is −1 for the others.
+    """
     places = results.table(
         [Selection.SITE, Selection.CHROM, Selection.START, Selection.END, Selection.STRAND]
     )
@@ -99,7 +102,10 @@ def read_places(results: Store) -> list[Any]:
 
 
 def format_bed(sites: Mapping[str, Any]) -> Iterator[str]:
-    """The sites that have a place and a P. The score is 100 times −log10 P, up to BED's 1000."""
+    """Yield the text of sites.bed, for the sites that have coordinates and a P.
+
+    The score is 100 times −log10 P, up to BED's 1000.
+    """
     shown = np.flatnonzero((sites["start"] >= 0) & ~np.isnan(sites["p"]))
     shown = shown[np.lexsort((sites["start"][shown], sites["chrom"][shown].astype(str)))]
     columns = {name: sites[name][shown] for name in ("chrom", "start", "end")}

@@ -63,8 +63,7 @@ class Pattern:
         return Pattern(self.name, self.costs[::-1, ::-1], self.budget)
 
     def words_by_base(self) -> Floats:
-        """Count the pattern's words that have each base at each place, with shape (position, base).
-        """
+        """How many of the pattern's words have each base there, with shape (position, base)."""
         tables = []
         for position, costs in enumerate(self.costs):
             ways = np.ones(1)

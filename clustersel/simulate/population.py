@@ -18,7 +18,11 @@ K, SIZE, PROGENY, GENERATIONS, MUTATION_RATE = 10, 100, 10, 100, 0.02
 
 
 def simulate_population(*, replicates: int = 20, seed: int = 0) -> xr.Dataset:
-    """`s` by `sigma` and `replicate`, with their Pearson's r as the attribute `correlation`."""
+    """Evolve populations under each strength of selection σ, and estimate s from each.
+
+    Returns `s` by `sigma` and `replicate`, with Pearson's r between σ and s as the attribute
+    `correlation`.
+    """
     require_range("--replicates", replicates, 1, 1000)
     require_range("--seed", seed, 0, 2**63)
     rng = np.random.default_rng(seed)
@@ -30,7 +34,11 @@ def simulate_population(*, replicates: int = 20, seed: int = 0) -> xr.Dataset:
 
 
 def _evolve(sigma: float, rng: np.random.Generator) -> tuple[Ints, Floats]:
-    """The survivors' occurrences, and the generations that separate each two of them."""
+    """Evolve one population from a founder, for GENERATIONS generations.
+
+    Returns each survivor's occurrences of the motif, and the generations that separate each two
+    survivors, with shape (survivor, survivor).
+    """
     motif, founder = (rng.integers(4, size=n, dtype=np.uint8) for n in (K, SEGMENT))
     first, second = np.sort(rng.integers(SEGMENT - 2 * K + 1, size=2))
     founder[first : first + K] = founder[second + K : second + 2 * K] = motif
@@ -51,7 +59,7 @@ def _evolve(sigma: float, rng: np.random.Generator) -> tuple[Ints, Floats]:
 
 
 def _estimate(counts: Ints, apart: Floats) -> float:
-    """The reference is the sequence that is closest to the others."""
+    """Fit s to one population. The sequence closest to the others serves as the reference."""
     reference = np.argmin(apart.sum(axis=1))
     others = np.arange(len(counts)) != reference
     distances, of = np.unique(apart[reference, others], return_inverse=True)

@@ -17,7 +17,10 @@ _BURN_IN = 0.3  # lets the root lose its CpGs
 
 @dataclass(frozen=True)
 class Promoters:
-    """Branch lengths are substitutions for each site outside a CpG."""
+    """The settings of a simulated alignment of promoters.
+
+    The tree's branch lengths are substitutions for each site outside a CpG.
+    """
 
     tree: Tree  # its first leaf is the reference
     count: int
@@ -86,7 +89,10 @@ def simulate_maf(design: Promoters) -> Iterator[str]:
 
 
 def _insert(rows: Bytes, design: Promoters, distances: Floats, rng: np.random.Generator) -> Bytes:
-    """Columns of one base, each shared by some species; and the repeat's."""
+    """Add the insertions to `rows`, of shape (species, column), as new columns.
+
+    Most are single bases that some species share. The repeat goes into the last two species.
+    """
     n = rng.poisson(design.indels * distances.max() * design.length)
     held = rng.random((len(rows), n)) * distances.max() < distances[:, None]
     new = np.where(held, rng.integers(4, size=n), GAP)
@@ -105,7 +111,10 @@ def _mutate_along(
     rates: Floats,
     rng: np.random.Generator,
 ) -> None:
-    """Each block has its own time. A mutation is kept with chance 1 ÷ its position's constraint."""
+    """Mutate `bases` in place along one branch, whose length in each block is in `times`.
+
+    A mutation is kept with chance 1 ÷ its position's constraint.
+    """
     fastest = rates.max()
     for number in range(len(times)):
         size = min(block, len(bases) - number * block)

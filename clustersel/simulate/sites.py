@@ -16,14 +16,14 @@ _BEST_STEPS = 10
 
 @dataclass(frozen=True)
 class Sites:
-    """A sequence's affinity is the sum of `weights` over its windows."""
+    """The settings of simulated sites, whose affinity is the sum of `weights` over the windows."""
 
     weights: Floats
     count: int
     length: int = 200
     substitutions: int = 4
     selected: int = 0  # the first sites; each of their substitutions is one of the 10 best
-    favoured: int = 5  # the substitutions of those
+    favoured: int = 5  # the number of substitutions in a selected site
     peak_share: float = 1.0  # sites are this top share of random sequences, by derived affinity
     gc: float = 0.5
     mutation: Mutation = UNIFORM
@@ -38,7 +38,7 @@ def motif_weights(motif: str, penalty: float = 4.0) -> Floats:
 
 
 def simulate_pairs(design: Sites) -> tuple[Sequences, Sequences]:
-    """The ancestors and their descendants."""
+    """Simulate the sites, and return the ancestral sequences and the derived ones."""
     rng, l = np.random.default_rng(design.seed), kmer_length(len(design.weights))
     rates = design.mutation.rates()
 

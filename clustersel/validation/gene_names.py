@@ -14,7 +14,10 @@ log = logging.getLogger("clustersel")
 
 
 class GeneNames:
-    """Versions, as in ENST01.2, are ignored. It keeps count of what matched."""
+    """Matches names of genes across files, and keeps count of how many matched in each.
+
+    Versions, as in ENST01.2, are ignored.
+    """
 
     def __init__(self, gene_map: PathLike | None):
         self._genes = {_plain(a): b for a, b in read_name_pairs(gene_map)} if gene_map else {}
@@ -42,6 +45,7 @@ class GeneNames:
         return matched
 
     def table(self) -> pd.DataFrame:
+        """For each file that was matched, the number of names and how many of them it had."""
         return pd.DataFrame(self._counts, columns=["evidence", "names", "matched"])
 
 

@@ -28,8 +28,13 @@ def check_known_motifs(
     motifs: Mapping[str, Floats | str],
     seed: int,
 ) -> Tables:
-    """Neighbouring k-mers rank alike and match alike, so the Kolmogorov-Smirnov test's own P is
-    too small. P comes from databases whose matrices have their columns in a random order. Rank and
+    """Test whether the k-mers that match known `motifs` rank higher than the others.
+
+    `ranks` and `occurrences` have an entry for every k-mer, and `sets` has the codes of the top
+    set and its controls.
+
+    Neighbouring k-mers rank alike and match alike, so the Kolmogorov-Smirnov test's own P is too
+    small. P comes from databases whose matrices have their columns in a random order. Rank and
     matching both follow abundance and CpG content, so only the excess within such strata counts.
     """
     k, rng = kmer_length(len(ranks)), np.random.default_rng(seed)
@@ -80,7 +85,7 @@ def check_known_motifs(
 
 
 def _names(kmers: Ints, odds: Mapping[str, Floats], k: int) -> list[str]:
-    """Of the five matrices that each k-mer matches best."""
+    """For each k-mer, the names of up to five matrices that it matches best, as one string."""
     scores: dict[int, dict[str, float]] = {code: {} for code in kmers.tolist()}
     for name, matrix in odds.items():
         codes, bits = _matches(matrix, k)
@@ -91,6 +96,7 @@ def _names(kmers: Ints, odds: Mapping[str, Floats], k: int) -> list[str]:
 
 @kernel
 def _match_all(columns: Floats, edges: Ints, k: int) -> Flags:
+    """Flag the k-mers that match any matrix. Matrix i is `columns[edges[i] : edges[i + 1]]`."""
     found = np.zeros(4**k, np.bool_)
     for matrix in range(len(edges) - 1):
         for code in _matches(columns[edges[matrix] : edges[matrix + 1]], k)[0]:
@@ -100,7 +106,11 @@ def _match_all(columns: Floats, edges: Ints, k: int) -> Flags:
 
 @kernel
 def _matches(odds: Floats, k: int) -> tuple[Ints, Floats]:
-    """The k-mers that match at any offset, on either strand, and their scores; with repeats."""
+    """List the k-mers that match a matrix of log-odds, with shape (position, base), and scores.
+
+    This equals scoring every k-mer at each offset on both strands, so one may be listed more
+    than once. It skips all the k-mers that share a start from which no match can be reached.
+    """
     codes, scores = [0 for _ in range(0)], [0.0 for _ in range(0)]
     overhang = max(OVERHANG, k - len(odds))
     window, reach, sums = np.zeros((k, 4)), np.zeros(k + 1), np.zeros(k + 1)

@@ -31,8 +31,12 @@ _PAIRS = 20_000  # of genes, sampled for each set of motifs
 def check_conservation(
     alignment: StoredAlignment, motifs: pd.DataFrame, counts: LocusCounts
 ) -> Tables:
-    """For the first of the counted motifs: P(a promoter holds it in a species | it does in the
-    reference), by distance; and the share of the reference's occurrences that start in a repeat."""
+    """Tabulate how often other species keep each motif, with the nearest species first.
+
+    A species' column is P(a promoter holds the motif there | it does in the reference).
+    `repeat_share` is the share of the reference's occurrences that start in a repeat. `motifs`
+    must be the first of those in `counts`.
+    """
     tree, own = alignment.tree, slice(len(motifs))
     nearest = np.argsort(tree.distances_from(tree.species[alignment.reference]), kind="stable")
     others = nearest[nearest != alignment.reference]
@@ -53,9 +57,13 @@ def check_chip(
     run_chroms: Sequence[str] = (),
     aliases: Path | None = None,
 ) -> Tables:
-    """Poisson enrichment in each file against the genome, on both strands. Occurrences cluster, so
-    `p_control` ranks the fold among the middle motifs' too. A file's name starts with its
-    protein. `run_chroms` has the chromosome of each of the run's regions, if they are known."""
+    """Test each motif for enrichment in each file of ChIP-seq peaks, against the whole genome.
+
+    Both strands are counted, and `p` is Poisson's. Occurrences cluster, so `p_control` also
+    ranks the fold among those of the motifs from the middle of the ranking. A file's name starts
+    with its protein. `run_chroms` has the chromosome of each of the run's regions, if they are
+    known.
+    """
     listed = [read_bed(path).loci for path in peaks]
     rename = renaming(aliases, dict.fromkeys(run_chroms or listed[0].chroms))
     listed = list(map(rename.of_loci, listed))
@@ -91,8 +99,11 @@ def check_chip(
 def _count_in_peaks(
     patterns: list[Pattern], peaks: Sequence[Loci], chromosomes: Iterable[tuple[str, Bytes]]
 ) -> tuple[Ints, Floats, dict[str, int]]:
-    """Each motif's occurrences, and the known bases: in each file's peaks, then in the genome.
-    Last comes each chromosome's size."""
+    """Count the motifs' occurrences and the known bases, in each file's peaks and in the genome.
+
+    The occurrences have shape (file + 1, motif) and the bases (file + 1,), with the genome last.
+    The third result is each chromosome's size.
+    """
     spans: dict[str, dict[int, tuple[Ints, Ints]]] = defaultdict(dict)
     for number, loci in enumerate(peaks):
         by_chrom = pd.Series(loci.chroms).groupby([chrom_key(c) for c in loci.chroms])
@@ -114,7 +125,9 @@ def _count_in_peaks(
 def check_coherence(
     top: Flags, bottom: Flags, levels: Floats, chroms: Ints, paralogs: Ints | None, seed: int
 ) -> Tables:
-    """The divergence 1 − r of pairs of genes that share a top motif, and a bottom one.
+    """Test whether genes that share a top motif are expressed more alike than for a bottom one.
+
+    A pair's divergence is 1 − r between its rows of `levels`, which has shape (gene, sample).
 
     `top` and `bottom` are by motif and gene. Pairs share genes, so Wilcoxon's statistic, as the
     chance that a top pair is the closer, is compared with that under shuffled expression.
@@ -163,6 +176,7 @@ def _sample_pairs(held: Flags, rng: np.random.Generator) -> Ints:
 def check_gene_sets(
     motifs: pd.DataFrame, held: Flags, genes: Sequence[str], gene_sets: Mapping[str, list[str]]
 ) -> Tables:
+    """Test the genes of each top and middle motif for enrichment. `held` is (motif, gene)."""
     tables = []
     for name in ("top", "middle"):
         rows = np.flatnonzero(motifs["set"] == name)

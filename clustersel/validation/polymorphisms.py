@@ -27,7 +27,10 @@ log = logging.getLogger("clustersel")
 def count_changes(
     test: FinishedTest, sites: pd.DataFrame, path: Path, evidence: Evidence, rename: Renaming
 ) -> pd.DataFrame:
-    """The `substitutions` and `polymorphisms` of those of `sites` for which the file tells."""
+    """Count each site's `substitutions` and `polymorphisms`, from a VCF or a table of counts.
+
+    Sites that the file does not cover are left out.
+    """
     if is_vcf(path):
         return _count_in_vcf(test, sites, path, evidence, rename)
     evidence.refuse(["samples", "min_frequency"], f"needs a VCF, and {path} is none")
@@ -37,7 +40,10 @@ def count_changes(
 def _count_in_table(
     test: FinishedTest, sites: pd.DataFrame, path: Path, rename: Renaming
 ) -> pd.DataFrame:
-    """The table's own substitutions are used if it has them, since they go with its counts."""
+    """Take the sites' counts from a table.
+
+    The table's own substitutions are used if it has them, since they go with its polymorphisms.
+    """
     rows = rows_of_sites(read_site_counts(path), test.sites, rename)
     if "substitutions" in rows:
         log.info("%s: its counts of substitutions are used in place of the run's.", path)

@@ -33,6 +33,7 @@ def mcdonald_kreitman(selected: Flags, substitutions: Ints, polymorphisms: Ints)
 
 
 def check_intensity(sites: pd.DataFrame, signals: Mapping[str, Floats]) -> Tables:
+    """Compare the peaks' signal at selected and other sites, in each sample and class of site."""
     rows = [
         {
             "sample": sample,
@@ -47,7 +48,11 @@ def check_intensity(sites: pd.DataFrame, signals: Mapping[str, Floats]) -> Table
 
 
 def check_tissues(selected: Flags, held: Flags, samples: Sequence[str]) -> Tables:
-    """The share of selected sites in each sample, with Wilson's 95% interval; and pleiotropy."""
+    """Find each sample's share of selected sites, with Wilson's 95% interval.
+
+    `held` has shape (site, sample). A second table, on pleiotropy, compares how many samples
+    hold a selected site and how many hold another.
+    """
     rows, breadth = [], held.sum(axis=1)
     for kind, kept in (("all", breadth > 0), ("specific", breadth == 1)):
         for sample, own in zip(samples, held.T & kept, strict=True):
@@ -64,7 +69,10 @@ def check_tissues(selected: Flags, held: Flags, samples: Sequence[str]) -> Table
 
 
 def check_substitution_types(callable_bases: Ints, substitutions: pd.DataFrame) -> Tables:
-    """A rate is the substitutions of a type over the callable bases that it could start from."""
+    """Tabulate the count, mean effect and rate of each type of substitution, in CpGs and not.
+
+    A rate is the substitutions of a type over the callable bases that it could start from.
+    """
     bases = pd.DataFrame({"context": TRIPLETS, "bases": callable_bases})
 
     def typed(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""A run's sites as the evidence meets them: as places, and as the rows of a user's table."""
+"""Matching a run's sites with the user's evidence, by their coordinates or their names."""
 
 import logging
 import re
@@ -15,7 +15,7 @@ log = logging.getLogger("clustersel")
 
 
 def loci_of(sites: pd.DataFrame, option: str) -> Loci:
-    """The sites' places, for an option that needs them. One that has none is on no chromosome."""
+    """The sites as loci, for an `option` that needs coordinates. It is an error if none has any."""
     if sites["start"].max() < 0:
         raise InputError(f"{option} needs tested sites with coordinates.")
     return Loci.of(sites["chrom"], sites["start"].clip(0), sites["end"].clip(0), sites["site"])

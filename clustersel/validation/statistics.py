@@ -17,6 +17,7 @@ MIN_SET = 5  # members of a gene set in the run
 
 
 def permutation_p(observed: float, controls: Sequence[float]) -> float:
+    """The one-sided P: (1 + the controls at least as large as `observed`) ÷ (1 + all controls)."""
     return (1 + sum(control >= observed for control in controls)) / (1 + len(controls))
 
 
@@ -40,7 +41,9 @@ def compare_groups(values: Floats, selected: Flags) -> dict[str, Any]:
 def enrich(
     chosen: Flags, genes: Sequence[str], gene_sets: Mapping[str, Sequence[str]]
 ) -> pd.DataFrame:
-    """The hypergeometric test of each row of `chosen`, whose columns have these genes, in each set.
+    """Test each row of `chosen` for enrichment in each gene set, by the hypergeometric test.
+
+    `chosen` is an array of flags, and `genes` names the gene of each of its columns.
 
     The universe is the columns whose gene is in any set. Rows with P < 0.05 are returned, best
     first; q is among all the tests.

@@ -26,7 +26,7 @@ LSGKM_NAMES = {
 
 
 def read_model(path: PathLike) -> Model:
-    """From a model store, or from LS-GKM's text."""
+    """Read a model from a Zarr store, or from LS-GKM's text."""
     if Path(path).is_dir():
         store = Store(Path(path))
         gkm = Kernel(**store.attributes("model")["kernel"])
@@ -36,6 +36,7 @@ def read_model(path: PathLike) -> Model:
 
 
 def save_model(store: Store, model: Model, attributes: dict[str, Any]) -> Written:
+    """Write a model and these attributes to a store, and seal it."""
     written = put_text(store, model.support)
     written += store.put({Svm.COEFFICIENT: model.coefficients, Svm.RHO: [model.rho]})
     own = {"kind": "model", "kernel": asdict(model.kernel), "support_vectors": len(model.support)}
@@ -49,6 +50,7 @@ def save_weights(store: Store, weights: Floats, attributes: dict[str, Any]) -> W
 
 
 def format_model(model: Model) -> Iterator[str]:
+    """Yield the text of a model in LS-GKM's format."""
     gkm = model.kernel
     name = next(name for name, kind in LSGKM_NAMES.items() if kind == gkm.kind)
     settings: dict[str, object] = {"kernel_type": name, "L": gkm.l, "k": gkm.k, "d": gkm.d}

@@ -1,4 +1,8 @@
-"""The step that stores each site's anchor sequence, fits the tree, and makes the parts."""
+"""The step that stores each site's anchor sequence, fits the tree, and makes the parts.
+
+The anchor is the species in which a site was chosen, and a part is the sites of one task. A
+family is the sites that share an anchor and a scorer.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -24,11 +28,14 @@ from clustersel.store.layouts import SelectionWork, Text, Wanted
 from clustersel.store.loci import load_loci, save_loci
 from clustersel.store.texts import put_text, read_text
 
-_BASES_FOR_A_FUNCTION = 1 << 14  # in a part; each takes three of its calls
+_BASES_FOR_A_FUNCTION = 1 << 14  # the most in a part, since each base has 3 variants to score
 
 
 def prepare_pairs(design: Design, ancestors: Path, derived: Path) -> Written:
-    """Each pair is a site. Its place, for a table of effects, is a chromosome of its own name."""
+    """Store the sites of a run on pairs of ancestral and derived sequences, one for each pair.
+
+    For a table of effects, each site lies on a chromosome of its own name.
+    """
     (pairs, gaps), folder = read_pairs(ancestors, derived), design.folder
     sites, count = pairs.derived, len(pairs.derived)
     anchors, others = (sites.bases, pairs.ancestors)[:: 1 - 2 * design.families[0].anchor]
@@ -52,7 +59,10 @@ def prepare_pairs(design: Design, ancestors: Path, derived: Path) -> Written:
 
 
 def prepare_peaks(design: Design) -> Written:
-    """The focal species' sequences come from its genome, and another's from the alignment."""
+    """Store the anchor sequences and the parts of a run on peaks, and the fitted branch lengths.
+
+    The focal species' sequences come from its genome, and another anchor's from the alignment.
+    """
     folder, tree, seed = design.folder, design.tree, design.settings.seed
     alignment, text = open_alignment(folder.alignment), read_text(folder.peaks)
     sites = Sequences(folder.peaks.read(Wanted.NAME).tolist(), text.bases, text.offsets)
@@ -83,7 +93,10 @@ def prepare_peaks(design: Design) -> Written:
 
 
 def store_effects(design: Design, path: Path) -> Written:
-    """Read the table of effects at the first family's sites, which are the first of all."""
+    """Read the user's table of effects, and store its entries for the first family's sites.
+
+    Those sites come first in the run, so the entries line up with the anchors' bases.
+    """
     members = design.members(design.families[0])
     loci = load_loci(design.folder.peaks)[members]
     worths = read_worths(path, read_anchors(design, members), loci)
@@ -101,7 +114,7 @@ def read_anchors(design: Design, sites: Ints) -> Sequences:
 
 
 def read_at_sites(design: Design, variable: Variable, sites: Ints) -> NDArray[Any]:
-    """The entries at some sites' bases of an array that is laid out as the anchors are."""
+    """Read some sites' entries from an array that has one for each base of the anchors."""
     offsets = design.folder.anchors.read(Text.OFFSETS)
     first, stop = int(offsets[sites[0]]), int(offsets[sites[-1] + 1])
     values = design.folder.anchors.read(variable, slice(first, stop))

@@ -1,4 +1,8 @@
-"""What a run of the default test is to do: its families of sites, and the branches of each."""
+"""What a run of the default test is to do: its families of sites, and the branches of each.
+
+The anchor is the species in which a family's sites were chosen. A branch's near end is the one
+toward the anchor, and its far end is the other. A part is the sites of one task.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -61,7 +65,7 @@ class Family:
 
 @dataclass(frozen=True)
 class Design:
-    """It is small, and travels to every task."""
+    """The settings, the tree and the families of a run. It is small, as every task is sent it."""
 
     folder: Folder
     settings: SelectionSettings
@@ -76,7 +80,7 @@ class Design:
 
 
 def make_design(settings: SelectionSettings) -> Design:
-    """The design of a run, whose alignment, if it has one, must be stored."""
+    """Work out a run's design from its settings. Its alignment, if any, must be stored already."""
     folder, present = Folder(settings.output), settings.ascertainment == "present"
     if settings.derived:
         tree, names, reported, relative = _PAIR, [BRANCHES[0], ""], [0], 1
@@ -128,7 +132,11 @@ def given_scorer(settings: SelectionSettings) -> str:
 
 
 def family_stores(settings: SelectionSettings, number: int) -> FamilyFolder:
-    """A named factor's models are in factors/NAME, and the other species' are in losses."""
+    """The stores of one family.
+
+    A named factor's models are in factors/NAME, and those of the other species' peaks are in
+    losses.
+    """
     places = [f"factors/{name}" if name else "" for name in settings.peaks_by_factor]
     return FamilyFolder(settings.output, number, [*places, "losses"][number])
 

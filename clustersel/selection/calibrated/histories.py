@@ -2,6 +2,8 @@
 
 An ancestor's base is drawn with a key that comes from its place in the genome. So sites that
 overlap, those of different factors too, have the same ancestors.
+
+A family is the sites that share a scorer and an anchor, the species in which they were chosen.
 """
 
 import zlib
@@ -47,10 +49,12 @@ class Histories:
     nodes: dict[int, Bytes]  # a base that rests on no evidence is its neighbour's, with UNCALLED
 
     def differences(self, branch: Branch) -> Differences:
+        """Compare the two ends of a branch, at every base of the sites."""
         ends = self.nodes[branch.near], self.nodes[branch.far]
         return compare_ends(*ends, self.anchors.bases, self.anchors.offsets)
 
     def sequences(self, node: int) -> Sequences:
+        """The sites' sequences at one node, without flags."""
         return self.anchors.with_bases(self.nodes[node] & STATE)
 
     def only(self, site: int) -> "Histories":
@@ -62,6 +66,7 @@ class Histories:
 
 
 def list_parts(design: Design) -> list[Part]:
+    """List the run's parts, once each site's part has been stored."""
     folder = design.folder
     numbers, first_sites = np.unique(folder.anchors.read(SelectionWork.PART), return_index=True)
     families = folder.peaks.read(SelectionWork.FAMILY)[first_sites]
@@ -72,6 +77,7 @@ def list_parts(design: Design) -> list[Part]:
 
 
 def read_histories(design: Design, part: Part) -> Histories:
+    """Read the sequences that `rebuild_part` stored for a part."""
     sites, rows = part.store.read(PartWork.SITES), part.store.read(PartWork.NODES)
     nodes = dict(zip(part.family.nodes, rows, strict=True))
     return Histories(sites, read_anchors(design, sites), nodes)
@@ -107,7 +113,10 @@ def rebuild_part(design: Design, part: Part) -> Written:
 def _draw_ancestors(
     design: Design, family: Family, sites: Ints, anchors: Sequences, usable: Flags
 ) -> tuple[Bytes, Flags]:
-    """Every node's bases at the sites, and where they rest on evidence."""
+    """Draw every node's bases at the sites, and flag those that rest on evidence.
+
+    Both arrays have shape (node, position).
+    """
     folder, lengths = design.folder, anchors.lengths
     alignment = open_alignment(folder.alignment)
     columns = locate_sites(alignment, np.diff(folder.anchors.read(Text.OFFSETS)))[sites]
@@ -134,14 +143,18 @@ def _draw_ancestors(
 def estimate_branch_rates(
     settings: SelectionSettings, parts: list[Part], family: Family
 ) -> Written:
-    """Each branch's null, from its own substitutions at all the family's sites."""
+    """Store each branch's neutral rates, and its excess of adjacent substitutions.
+
+    Both come from the branch's own substitutions at all the family's sites.
+    """
     counts = np.zeros((len(family.branches), 4, CONTEXTS, 4), np.int64)
     adjacent = np.zeros((len(family.branches), 2))
     for part in parts:
         if part.family.number == family.number:
             counts += part.store.read(PartWork.COUNTS).reshape(counts.shape)
             adjacent += part.store.read(PartWork.ADJACENT)
-    # Where there are few pairs to count, one imagined pair brings twice chance, as real DNA has.
+    # A pseudocount of 2 adjacent pairs seen for 1 expected draws sparse counts toward twice
+    # chance, which is what real DNA has.
     pairing = np.maximum((adjacent[:, 0] + 2) / (adjacent[:, 1] + 1) - 1, 0)
     return family.stores.work.put(
         {
@@ -152,7 +165,11 @@ def estimate_branch_rates(
 
 
 def _branch_rates(counts: Ints, settings: SelectionSettings) -> Floats:
-    """The rates by kind and change, from the counts by the two parts of a kind and the change."""
+    """Estimate one branch's rates, with shape (kind, change), as `site_test` defines kinds.
+
+    `counts` has shape (4, context, change). Its first axis is the XOR of the near end's base and
+    the anchor's.
+    """
     if settings.transition_ratio is None:
         as_anchor = estimate_rates(counts[0])
         tables = [as_anchor, *(adjust_rates(as_anchor, unlike) for unlike in counts[1:])]

@@ -1,4 +1,7 @@
-"""The stage that judges each family's scorer by its ROC area: on all sites, and on each sample."""
+"""The stage that judges each family's scorer by its ROC area: on all sites, and on each sample.
+
+A family is the sites that share a scorer. A sample is one of a factor's files of peaks.
+"""
 
 import logging
 from math import nan
@@ -38,7 +41,10 @@ Row = dict[str, Any]  # of scorers.tsv
 
 
 def samples_of(design: Design, family: Family) -> dict[str, Flags]:
-    """Which of all the run's sites each of the family's samples holds. One sample alone is none."""
+    """For each of the family's samples, flag the sites that it holds among all the run's sites.
+
+    The result is empty for a family with one sample, and for the other species' peaks.
+    """
     results, (n_sites,) = design.folder.columns, design.folder.peaks.shape(SelectionWork.FAMILY)
     if family.of_others or len(design.settings.peaks_by_factor[family.factor]) < 2:
         return {}
@@ -71,7 +77,10 @@ def judge_scorer(design: Design, family: Family) -> Written:
 
 
 def _status(design: Design, kind: str, area: float) -> str:
-    """A scorer that is still LEARNED had too little to learn from, so it fits nothing."""
+    """Say whether a scorer with this ROC area fits, does not fit, or could not be judged.
+
+    A scorer whose kind is still LEARNED had too little to learn from, so it fits nothing.
+    """
     if kind == LEARNED or area < design.settings.least_roc_area:
         return MISFIT
     return NOT_JUDGED if np.isnan(area) else FITS
@@ -80,7 +89,9 @@ def _status(design: Design, kind: str, area: float) -> str:
 def _fitting_sites(
     design: Design, family: Family, samples: dict[str, Flags], rows: list[Row]
 ) -> Flags:
-    """The sites that a sample holds which the scorer fits. If there is none, that is an error.
+    """Flag the sites that belong to at least one sample that the scorer fits.
+
+    If there is none, that is an error, except for the other species' peaks.
 
     A sample that is too small to judge goes by the verdict on all the sites.
     """
@@ -95,6 +106,7 @@ def _fitting_sites(
 
 
 def warn_of_misfits(design: Design) -> None:
+    """Warn of each sample, and of the other species' peaks, if the scorer does not fit them."""
     for family in design.families:
         for row in family.stores.work.notes()["rows"]:
             if row["status"] == MISFIT and family.of_others:

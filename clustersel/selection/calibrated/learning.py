@@ -1,5 +1,7 @@
 """The stages that learn each family's scorer from its anchor's sequences.
 
+A family is the sites that share a scorer and an anchor, the species in which they were chosen.
+
 A gkm-SVM and a matrix are both learned from all the examples. They are learned from a half too,
 only so that the other half can judge them: the test holds the anchor's sequence fixed, so a scorer
 that has seen it does no harm.
@@ -40,7 +42,10 @@ _PLENTY = 3000  # examples, half of which give a ROC area to about ±0.02
 
 
 def training_jobs(design: Design) -> list[Job]:
-    """One for each model of the families that have no scorer, once their examples are stored."""
+    """List a job for each model to train: one on all of a family's examples, and one per half.
+
+    Only families that must learn their scorer have any. Their examples must be stored already.
+    """
     taught = [family for family in design.families if family.stores.training.has(Examples.FOLD)]
     models = [(family, training.WHOLE) for family in taught]
     models += [(family, half) for family in taught for half in held_out_halves(design, family)]
@@ -48,7 +53,10 @@ def training_jobs(design: Design) -> list[Job]:
 
 
 def held_out_halves(design: Design, family: Family) -> range:
-    """The halves that are scored by a model of the other. One large sample needs only one."""
+    """The halves of the examples that are to be scored by a model trained on the other half.
+
+    Both are, unless the family has one sample and so many examples that one half is enough.
+    """
     (count,) = family.stores.training.shape(Examples.LABEL)
     one_sample = len(design.settings.peaks_by_factor[family.factor]) < 2
     return range(1 if one_sample and count >= _PLENTY else HALVES)
@@ -74,7 +82,11 @@ class _Examples:
 
 
 def store_examples(design: Design, family: Family) -> Written:
-    """Store which of the family's sites are copies, and the examples if it has enough for any."""
+    """Store the examples on which the family's scorer is judged, and learned if need be.
+
+    A family with too few sites, or with a table of effects, gets none. In every case, this also
+    stores which of its sites are copies of each other.
+    """
     settings, stores, members = design.settings, family.stores, design.members(family)
     sites = read_anchors(design, members)
     groups = find_groups(sites) if len(sites.bases) else np.arange(len(sites))
@@ -100,6 +112,7 @@ def store_examples(design: Design, family: Family) -> Written:
 
 
 def _gather_examples(design: Design, family: Family, sites: Sequences, members: Ints) -> _Examples:
+    """Collect the positives, the negatives, and the sites too if the user gave other positives."""
     settings, matched = design.settings, family.stores.matched
     if family.of_others:  # the user's positives are the focal species', which is the far end here
         settings = replace(settings, positives=None)
@@ -130,7 +143,7 @@ def _gather_examples(design: Design, family: Family, sites: Sequences, members: 
 def _store_training(
     store: Store, examples: _Examples, folds: Ints, settings: SelectionSettings
 ) -> Written:
-    """The examples with their repeats shuffled, and without those that are mostly unknown.
+    """Store the examples for training, with repeats shuffled and mostly unknown ones left out.
 
     The SVM gives every sequence the same weight, so one with a single known window would make that
     window the model's best k-mer.

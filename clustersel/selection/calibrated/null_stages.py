@@ -1,4 +1,7 @@
-"""The stage that tests each part's sites on every branch, and reading back what it found."""
+"""The stage that tests each part's sites on every branch, and reading back what it found.
+
+A part is the sites of one task.
+"""
 
 from typing import NamedTuple
 
@@ -65,7 +68,7 @@ def run_part(design: Design, part: Part) -> Written:
 
 
 def _test_branch(scored: ScoredBranch, svm: KmerWeights | None, regimes: bool) -> Floats:
-    """FIELDS for each site. deltaSVM is given if there is an `svm`."""
+    """Test one branch, and return an array of shape (site, FIELDS). deltaSVM needs an `svm`."""
     changed, usable = scored.changed, scored.statuses <= TOO_MANY
     site_data = scored.found, scored.effects, scored.null
     rows = np.full((len(usable), FIELDS), np.nan)

@@ -62,6 +62,7 @@ _OF_SISTER = {
 
 
 def write_results(design: Design, parts: list[Part]) -> Written:
+    """Gather all that the run found, and write results.zarr, its tables and the scorers' files."""
     folder, rows = design.folder, range(len(design.reported))
     sets = [row for branch in rows for row in folder.answers(branch).notes()["rows"]]
     scorers = [row for family in design.families for row in family.stores.work.notes()["rows"]]
@@ -96,7 +97,7 @@ def _learns(family: Family) -> bool:
 
 
 def _publish_scorer(folder: Path, family: Family) -> Written:
-    """The best k-mers of a family that has weights, and the matrix of one that learned it."""
+    """Write kmers.tsv if the family has k-mer weights, and motif.meme if it learned a matrix."""
     place, written = family.stores.place + "/" * bool(family.stores.place), Written()
     if svm := load_svm(family):
         written.append(publish(folder, f"{place}kmers.tsv", format_top_kmers(svm.weights)))

@@ -1,4 +1,7 @@
-"""Giving a family its scorer: the one that the user gave, or the better of the learned two."""
+"""Giving a family its scorer: the one that the user gave, or the better of the learned two.
+
+A family is the sites that share a scorer and the species in which they were chosen.
+"""
 
 import numpy as np
 
@@ -42,7 +45,7 @@ def load_svm(family: Family) -> KmerWeights | None:
 
 
 def probe_function(design: Design) -> Floats:
-    """What the user's function gives to a few of the sites, and to the variants of one."""
+    """Score a few sites and the variants of one with the user's function, as its fingerprint."""
     family = design.families[0]
     members = design.members(family)[: 100 * _PROBES]
     anchors = read_anchors(design, members)
@@ -52,6 +55,7 @@ def probe_function(design: Design) -> Floats:
 
 
 def note_function(design: Design, scores: Floats) -> Written:
+    """Store the scores of `probe_function`, for `confirm_function` to check when a run resumes."""
     return design.folder.anchors.note("function", {"probes": scores.tolist()})
 
 

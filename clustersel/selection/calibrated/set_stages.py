@@ -1,4 +1,9 @@
-"""The stage that sums up one branch: each site's q-value, and the answers for each set of sites."""
+"""The stage that sums up one branch: each site's q-value, and the answers for each set of sites.
+
+A family is the sites that share a scorer and an anchor, the species in which they were chosen. A
+branch's far end is the one away from the anchor. The branch is backward if that is its older
+end.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -45,6 +50,7 @@ class BranchTests:
 
     @cached_property
     def found(self) -> Floats:
+        """The results of every site on this branch, as `gather_tests` gives them."""
         return gather_tests(self.design, self.parts, self.child)
 
     @cached_property
@@ -60,7 +66,10 @@ class BranchTests:
                 yield family, family.branches[row]
 
     def evidence(self, branch: Branch, sites: Ints) -> SiteEvidence:
-        """That of those of `sites` which could be scored on a branch: this one, or its sibling."""
+        """The evidence on `branch` from those of `sites` that could be scored there.
+
+        `branch` is this one, or the sibling on which its constraint is measured.
+        """
         found = self.found if branch.child == self.child else self._sibling(branch.child)
         sites = sites[found[sites, STATUS] <= TOO_FEW]
         misplaced = 0.0 if branch.backward else self._misplaced[branch.child]
@@ -69,7 +78,7 @@ class BranchTests:
         )
 
     def count(self, sites: Ints) -> Row:
-        """The columns of sets.tsv that only count."""
+        """The columns of sets.tsv that count these sites: tested, significant, changed, scored."""
         upper, lower = self.tails[sites].T
         scored = self.found[sites, STATUS] <= TOO_FEW
         return {

@@ -25,7 +25,10 @@ from clustersel.store.texts import put_text
 def save_branches(
     folder: Folder, settings: SelectionSettings, branches: list[Pairs], problems: Texts
 ) -> Written:
-    """The first branch is the focal one. `problems` are statuses that are already known."""
+    """Store each branch's pairs of sequences, its rates, and which of its sites are tested.
+
+    The first branch is the focal one. `problems` are the sites' statuses that are already known.
+    """
     trained = folder.examples.has(Examples.LABEL)
     l = settings.l if trained else kmer_length(folder.weights.shape(Weights.WEIGHT)[0])
     written = []
@@ -66,6 +69,7 @@ def _exclude(pairs: Pairs, settings: SelectionSettings) -> Pairs:
 
 
 def _classify(pairs: Pairs, l: int, mutable: Flags, apart: bool) -> tuple[Texts, Ints]:
+    """Each site's status, and its number of substitutions."""
     sites, contexts = pairs.derived, pairs.contexts
     substitutions, room = sites.count(pairs.changes > 0), sites.count(mutable[contexts])
     if apart:  # a substitution may then block three positions

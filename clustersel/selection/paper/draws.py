@@ -1,7 +1,10 @@
-"""Random sets of substitutions, drawn many at a time so that most loops are SIMD.
+"""Drawing random sets of substitutions, many at a time so that most loops vectorise.
 
-SplitMix64, from the site's key, gives a key for each row of draws. Wellons's "triple32" hash
-spreads it along the row.
+An event is one substitution, numbered 4·position + the XOR of the old and the new base. A draw
+is one set of events, held as a column of an array.
+
+The random numbers come from the site's key. SplitMix64 turns it into a key for each row of that
+array, and Wellons's "triple32" hash spreads that along the row.
 """
 
 import hashlib
@@ -19,15 +22,21 @@ _27, _30, _31, _32 = (np.uint64(shift) for shift in (27, 30, 31, 32))
 
 
 def site_keys(seed: str, names: Iterable[str]) -> Ints:
-    """A site's draws depend on the seed and its name, and not on the other sites."""
+    """Hash the seed and each site's name into a 64-bit key for the site's random draws.
+
+    So a site's draws do not depend on the other sites.
+    """
     digests = (hashlib.blake2b(f"{seed}:{name}".encode(), digest_size=8).digest() for name in names)
     return np.frombuffer(b"".join(digests), "<u8").copy()
 
 
 @kernel
 def alias_table(rates: Floats) -> Ints:
-    """Walker's table for drawing events by their rates: rows of an event, its alias, and the
-    share of 2³² below which the event is taken."""
+    """Build Walker's alias table, which draws an event by its rate in constant time.
+
+    There is a row, or slot, for each event whose rate is above 0. It holds the event, its alias,
+    and the share of 2³² below which the event is taken and not the alias.
+    """
     events = np.flatnonzero(rates)
     table, shares = np.empty((len(events), 3), np.uint32), np.empty(len(events))
     scale, queue = len(events) / rates.sum(), np.empty(len(events), np.uint32)
@@ -48,9 +57,10 @@ def alias_table(rates: Floats) -> Ints:
 
 @kernel
 def draw_events(table: Ints, spacing: int, state: Any, events: Ints) -> Any:
-    """Fill each column of `events` with events at least `spacing` apart, in order of position.
+    """Fill `events`, of shape (substitution, draw), with random events from the alias `table`.
 
-    An event whose position is taken is drawn again. Returns the generator's next state.
+    Each column's events are at least `spacing` positions apart, and in order of position. An
+    event too close to an earlier one is drawn again. Returns the generator's next state.
     """
     n, width = events.shape
     free, slots = np.ones(width + -width % WINDOW, np.uint8), table.ravel()
@@ -73,7 +83,10 @@ def draw_events(table: Ints, spacing: int, state: Any, events: Ints) -> Any:
 
 @lean_kernel
 def _fill_words(low: Any, high: Any, words: Ints) -> None:
-    """A keyed hash of each index, in 32 bits, where multiplication is SIMD on every processor."""
+    """Fill `words` with random 32-bit numbers, by hashing each index with the key (low, high).
+
+    The hash is in 32 bits because there multiplication vectorises on every processor.
+    """
     for i in range(len(words)):
         words[i] = low + i
     for i in range(len(words)):
@@ -92,7 +105,10 @@ def _pick_events(slots: Ints, words: Ints) -> None:
 
 @lean_kernel
 def _pick(slots: Ints, word: Any) -> Any:
-    """The whole part of word × slots ÷ 2³² is the slot, and the fraction chooses within it."""
+    """Turn a random 32-bit word into an event, by the flattened alias table `slots`.
+
+    The whole part of word × slots ÷ 2³² is the slot, and the fraction chooses within it.
+    """
     point = np.uint64(word) * np.uint64(len(slots) // 3)
     at = np.uint64(3) * (point >> _32)
     return slots[at + np.uint64(np.uint32(point) >= slots[at + np.uint64(2)])]
@@ -100,6 +116,7 @@ def _pick(slots: Ints, word: Any) -> Any:
 
 @lean_kernel
 def _mark_taken(row: Ints, earlier: Ints, spacing: int, free: Bytes) -> None:
+    """Clear `free` for each draw whose event in `row` is too close to its `earlier` one."""
     for draw in range(len(row)):
         free[draw] &= _apart(row[draw], earlier[draw], spacing)
 
@@ -112,6 +129,7 @@ def _order(earlier: Ints, row: Ints) -> None:
 
 @kernel
 def _apart(a: int, b: int, spacing: int) -> Any:
+    """Whether the positions of two events differ by `spacing` or more, in one comparison."""
     return np.uint32((a >> 2) - (b >> 2) + spacing - 1) >= np.uint32(2 * spacing - 1)
 
 

@@ -1,11 +1,12 @@
-"""What substitutions do to a site's summed weights.
+"""Computing the deltaSVM of many sets of substitutions in one ancestor.
 
 An event is one substitution: 4·position + the XOR of the old and the new base. A window's code
 then changes by an XOR too. A draw is a column of events, in order of position.
 
-Window p + o is the one that has position p at o bases from its end. Each changed window belongs to
-the last event that it holds. If it holds no other, its gain is in a table. Only the few that
-events share are looked up among the weights, which are too large for the processor's cache.
+Windows are numbered by their last base, so position p lies in the windows p + o, for o from 0 to
+l − 1. Each changed window belongs to the last event that it holds. If it holds no other, its
+gain is in a small table. Only the few windows that events share are looked up among the weights,
+which are too large for the processor's cache.
 """
 
 from typing import Any, NamedTuple
@@ -22,14 +23,15 @@ class Effects(NamedTuple):
 
     l: int
     old: Floats  # the weight of each window; 0 if it overhangs or holds an unknown base
-    baseline: Floats  # the sum of those before each
+    baseline: Floats  # for each window, the summed weights of the windows before it
     partial: Floats  # by o and event: what the event gains, on its own, in its first o windows
-    neighbours: Ints  # of each position: the bases of its windows
-    whole: Ints  # of each position: a bit for each of those windows that has a weight
+    neighbours: Ints  # for each position, the bases of all its windows, at two bits each
+    whole: Ints  # for each position, a bit for each of its windows that has a weight
 
 
 @kernel
 def prepare_effects(bases: Bytes, weights: Floats, l: int) -> Effects:
+    """Build one ancestor's tables for `sum_effects`, from the weights of all l-mers."""
     codes, masks, old = pad_windows(bases, weights, l, 0)
     baseline, partial = np.zeros(len(old) + 1), np.zeros((l + 1, 4 * len(bases)))
     for at in range(len(old)):
@@ -48,7 +50,12 @@ def prepare_effects(bases: Bytes, weights: Floats, l: int) -> Effects:
 
 @kernel
 def sum_effects(events: Ints, effects: Effects, weights: Floats, totals: Floats) -> None:
-    """The deltaSVM of each draw."""
+    """Write to `totals` the deltaSVM of each column of `events`, of shape (substitution, draw).
+
+    This equals making the draw's substitutions, summing the weights of all windows, and
+    subtracting the ancestor's sum. Each event's gain is read from `effects.partial`, and then
+    corrected in the windows that it shares with an earlier event.
+    """
     l, baseline, partial = effects.l, effects.baseline, effects.partial
     (n, width), gains = events.shape, partial.ravel()
     gaps, cells = _gaps_between(events, l), np.empty(width, np.uint32)
@@ -83,8 +90,11 @@ def _add_cells(table: Floats, cells: Ints, totals: Floats) -> None:
 
 @kernel
 def _gaps_between(events: Ints, most: int) -> Bytes:
-    """Row j is the distance from event j − 1 to event j, up to `most`, which the ends have too.
-    The rows are padded with that, as `where_unlike` needs."""
+    """The distances between a draw's successive events, up to `most`, with a column per draw.
+
+    Row j is the distance from event j − 1 to event j. The first and the last row hold `most`, as
+    does the padding at the end of each row, which `where_unlike` needs.
+    """
     n, width = events.shape
     gaps = np.full((n + 1, width + -width % WINDOW), most, np.uint8)
     for j in range(1, n):
@@ -104,9 +114,10 @@ def _look_up_windows(
     effects: Effects,
     weights: Floats,
 ) -> Floats:
-    """By window and draw: the weights of event j's first l − 1 windows, after the events up to it.
+    """Look up the weights of event j's first l − 1 windows, with the events up to j made.
 
-    `wanted` has a bit for each window. Those without one weigh 0.
+    The result has shape (window, draw), for the columns `draws` of `events`. `wanted` has a bit
+    for each window, and a window without its bit weighs 0.
     """
     reach, row = effects.l - 1, events[j]
     words, bits = np.empty(len(draws), np.int64), np.empty(len(draws), np.uint32)
@@ -136,6 +147,6 @@ def _look_up_windows(
 
 @lean_kernel
 def _take(table: Floats, cells: Ints, out: Floats) -> None:
-    """On its own, so that many of the cache misses overlap."""
+    """Compute `out = table[cells]`, in a loop of its own so that the cache misses overlap."""
     for i in range(len(cells)):
         out[i] = table[cells[i]]

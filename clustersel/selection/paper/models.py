@@ -22,7 +22,7 @@ def save_training_set(
     source: str,
     matched: Sequences | None = None,
 ) -> Written:
-    """Store the examples. `source` names the sites' file in messages."""
+    """Choose and store the examples to train on. `source` names the sites' file in messages."""
     positives, negatives = choose_examples(settings, sites, source, matched)
     return training.save_examples(folder.examples, positives, negatives, settings.seed)
 

@@ -1,4 +1,7 @@
-"""The randomisation test of one site after another."""
+"""The published test: each site's deltaSVM against that of random sets of substitutions.
+
+An event is one substitution, numbered 4·position + the XOR of the old and the new base.
+"""
 
 from typing import NamedTuple
 
@@ -17,6 +20,8 @@ _BATCH = 2500
 
 
 class Null(NamedTuple):
+    """The model and the settings that the random draws of all sites share."""
+
     weights: Floats
     l: int
     tie: float  # sums that are equal on paper differ this much, by the weights' rounding
@@ -42,9 +47,11 @@ def compare_with_null(
     tested: Flags,
     keys: Ints,
 ) -> tuple[Floats, Floats]:
-    """FIELDS for each of `sites`, and the effect of each of their substitutions on its own.
+    """Test each of `sites` against random draws of as many substitutions as it has.
 
-    `bases` are the ancestors, their contexts and the changes. An untested site gets deltaSVM only.
+    Returns an array of shape (site, FIELDS), and the effect of each observed substitution on its
+    own, site after site. `bases` are the ancestors, their contexts and the changes. A site that
+    is not `tested` gets only its deltaSVM.
     """
     ancestors, contexts, changes = bases
     found = np.full((len(sites), len(FIELDS)), np.nan)
@@ -68,6 +75,7 @@ def compare_with_null(
 
 @kernel
 def event_rates(contexts: Bytes, table: Floats) -> Floats:
+    """The rate of each event of a sequence, from a `table` of shape (context, change)."""
     rates = np.empty(4 * len(contexts))
     for event in range(len(rates)):
         rates[event] = table[contexts[event >> 2], event & 3]
@@ -76,7 +84,10 @@ def event_rates(contexts: Bytes, table: Floats) -> Floats:
 
 @kernel
 def _test_site(null: Null, site: Site, effects: Effects, found: Floats) -> None:
-    """P = (1 + the draws at least as extreme) ÷ (1 + all draws)."""
+    """Draw one site's null, and write its P-values and counts of draws to the row `found`.
+
+    P = (1 + the draws at least as extreme) ÷ (1 + all draws).
+    """
     rates, weights, delta = event_rates(site.contexts, null.rates), null.weights, found[_DELTA]
     table = alias_table(rates)
     width = min(max(null.draws, _BATCH // 5), _BATCH)

@@ -25,12 +25,12 @@ from clustersel.store.texts import read_text
 SITES_PER_TASK = 2048
 _SAMPLE = 20_480
 _DRAWS_PER_TASK = 50_000_000  # when refining
-_LEAST_BUDGET = 300_000_000  # further draws, shared by the sites at the floor
+_LEAST_BUDGET = 300_000_000  # further draws, shared by the sites that no draw has equalled
 
 
 @dataclass(frozen=True)
 class Part:
-    """Sites of one branch, within a range."""
+    """The work of one task: a range of sites on one branch, or `only` some of that range."""
 
     branch: int
     sites: slice
@@ -39,12 +39,15 @@ class Part:
     number: int = 0
 
     def members(self) -> Ints:
-        """Counted from the start of the range."""
+        """The numbers of the sites to test, counted from the start of the range."""
         return np.array(self.only or range(self.sites.stop - self.sites.start))
 
 
 def null_stages(settings: SelectionSettings, after: list[str], size: SitesSize) -> list[Stage]:
-    """Every site gets `draws`. Those with few as extreme as themselves are then tested again."""
+    """The stages "test", which gives every site `draws` draws, and "refine".
+
+    "refine" tests again, with more draws, the sites that had few draws as extreme as themselves.
+    """
     folder, branches = Folder(settings.output), 1 + settings.sister_control
 
     def jobs(parts: list[Part]) -> list[Job]:
@@ -67,7 +70,7 @@ def null_stages(settings: SelectionSettings, after: list[str], size: SitesSize) 
 
 
 def list_parts(folder: Folder, settings: SelectionSettings) -> list[Part]:
-    """Those of the stage "test", which must be done, and then those of "refine"."""
+    """List the parts of the stage "test", which must be done, and then those of "refine"."""
     parts = _numbered(_first_parts(folder, settings), 0)
     return parts + _numbered(_refinements(folder, settings, parts), len(parts))
 
@@ -90,12 +93,14 @@ def gather_tests(
 
 
 def read_pairs_range(store: Store, sites: slice = slice(0, None)) -> Pairs:
+    """Read the ancestral and derived sequences of a range of sites from a branch's store."""
     derived = read_text(store, sites.start, sites.stop)
     first = int(store.read(Text.OFFSETS, slice(sites.start, sites.start + 1))[0])
     return Pairs(store.read(Branch.ANCESTOR, slice(first, first + len(derived.bases))), derived)
 
 
 def load_null(folder: Folder, settings: SelectionSettings, part: Part) -> Null:
+    """Load the weights, the rates and the settings with which a part's draws are made."""
     weights, branch = folder.weights.read(Weights.WEIGHT), part.branch
     return Null(
         weights,
@@ -137,8 +142,12 @@ def _first_parts(folder: Folder, settings: SelectionSettings) -> Iterator[Part]:
 
 
 def _refinements(folder: Folder, settings: SelectionSettings, parts: list[Part]) -> Iterator[Part]:
-    """The more sites stand at the floor, the fewer draws each needs for a small q. So they share
-    a budget, and the time does not depend on how many there are."""
+    """Yield the parts of "refine": the sites with fewer than ENOUGH draws as extreme.
+
+    A site with none has the least P that its draws allow. The more such sites there are, the
+    fewer draws each needs for a small q. So they share a budget, and the time does not depend on
+    how many there are.
+    """
     if settings.max_draws <= settings.draws:
         return
     for branch, store in enumerate(folder.branches[: 1 + settings.sister_control]):

@@ -17,7 +17,7 @@ from clustersel.sequence.sequences import Sequences
 
 
 def infer_pairs(sites: Sequences, folder: Folder, settings: SelectionSettings) -> list[Pairs]:
-    """The pairs along the focal branch, and those along the sister's."""
+    """Infer each site's ancestral and derived sequence, on the focal branch and the sister's."""
     alignment, focal = open_alignment(folder.alignment), np.minimum(sites.bases & STATE, UNKNOWN)
     aligned, sister, outgroup = (
         read_species(alignment, name, sites.lengths) for name in settings.species

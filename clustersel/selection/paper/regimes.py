@@ -19,7 +19,11 @@ _LOG_FIXATION = np.round(_UNIT * np.log(_FIXATION)).astype(np.int32)
 
 @kernel
 def prepare_regimes(effects: Floats, rates: Floats) -> tuple[Ints, Ints]:
-    """Each event's bin of x, and the log of each model's total rate."""
+    """Prepare one site for `likelihood_ratios`, from its events' effects and rates.
+
+    Returns each event's bin of x, and for each model of the grid the log of its total rate of
+    fixation over the neutral one's, times _UNIT.
+    """
     bins, mass = rank_effects(effects, rates), np.zeros(BINS)
     for event in np.flatnonzero(rates):
         mass[bins[event]] += rates[event]
@@ -32,7 +36,11 @@ def prepare_regimes(effects: Floats, rates: Floats) -> tuple[Ints, Ints]:
 
 @kernel
 def likelihood_ratios(events: Ints, bins: Ints, totals: Ints, out: Ints) -> None:
-    """For each column of `events`: stabilising against neutral, and directional against that."""
+    """Fill `out`, of shape (2, draw), with two log-likelihood ratios per column of `events`.
+
+    Row 0 sets the best stabilising model against neutrality, and row 1 the best of all models
+    against that stabilising one. Both are multiplied by _UNIT.
+    """
     likelihood = np.empty(len(totals), np.int32)
     for draw in range(events.shape[1]):
         likelihood[:] = 0

@@ -24,6 +24,7 @@ _SCORED = ["tested", "too_few_substitutions", "too_many_substitutions"]
 
 
 def write_results(folder: Folder, settings: SelectionSettings) -> Written:
+    """Gather the sites' tests, and write results.zarr, its tables and kmers.tsv."""
     parts = list_parts(folder, settings)
     tests = [gather_tests(folder, parts, branch) for branch in range(1 + settings.sister_control)]
     branches = [found for found, _ in tests]

@@ -10,9 +10,11 @@ from clustersel.sequence.statistics import never_zero
 
 
 def combine_sites(upper: Floats, lower: Floats) -> tuple[Any, ...]:
-    """The sites tested, those below LEVEL in each tail, their mean z, and the set's two P-values.
+    """Test a set of sites by summing their normal scores.
 
-    `upper` and `lower` are the sites' P-values. A site's z is the normal score of its mid-P.
+    `upper` and `lower` are the sites' P-values, and a site's z is the normal score of its mid-P.
+    Returns the number of sites tested, the numbers below LEVEL in the upper and the lower tail,
+    the mean z, and the set's upper and lower P.
     """
     from scipy.special import ndtr, ndtri  # slow to load, and the default has no use for it
 

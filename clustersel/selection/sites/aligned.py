@@ -40,7 +40,7 @@ def species_tree(settings: SelectionSettings) -> Tree:
 
 
 def ingest_sites(settings: SelectionSettings, size: SitesSize) -> Ingest:
-    """The ingest of the alignment. The store gets a locus for each site that has bases."""
+    """Plan the storing of the alignment at the sites, with a locus for each site that has bases."""
     folder, tree = Folder(settings.output), species_tree(settings)
     roster = Roster(tree, str(settings.focal), required=tuple(settings.species[1:]))
     files = settings.genome, settings.sister_genome, settings.outgroup_genome

@@ -52,7 +52,11 @@ def peaks_stage(
     keep: Callable[[Matched], Written],
     kept_uses: Sequence[str] = (),
 ) -> Stage:
-    """The stage "peaks". `keep` stores each factor's negatives, and reads the `kept_uses`."""
+    """Make the stage "peaks".
+
+    `keep` is called to store each factor's negatives, and `kept_uses` names the settings that it
+    reads.
+    """
     assert settings.genome
     folder = Folder(settings.output)
     read = partial(_read_peaks, folder, settings, with_negatives, keep, settings.genome)
@@ -199,8 +203,10 @@ class _Negatives:
 def _scan_genome(
     genome: Path, rename: Renaming, sites: Loci, matchers: Sequence[_Negatives]
 ) -> tuple[Sequences, Texts, dict[str, int]]:
-    """In one pass: each site's sequence, or the reason why it has none; and the size of each
-    chromosome."""
+    """Cut the sites out of the genome and let `matchers` search it, in one pass.
+
+    Returns each site's sequence, the reason why it has none (or ""), and each chromosome's size.
+    """
     on_chrom: dict[str, dict[int, slice]] = defaultdict(dict)
     for site, chrom in enumerate(sites.chroms):
         on_chrom[chrom_key(chrom)][site] = slice(sites.starts[site], sites.ends[site])

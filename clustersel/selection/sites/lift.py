@@ -13,13 +13,13 @@ from clustersel.sequence.loci import Chromosomes, Loci
 from clustersel.sequence.same_assembly import require_within_chromosomes
 
 MIN_MAPPED = 0.5  # of a peak's bases, in one chain
-MAX_STRETCH = 3.0
+MAX_STRETCH = 3.0  # a lifted peak may span this many times its own length
 
 
 def lift(
     peaks: Loci, source: Path, path: Path, sizes: Mapping[str, int], rename: Renaming = SAME_NAMES
 ) -> tuple[Loci, int]:
-    """The peaks, merged, where their best chain puts them, and how many could not be lifted.
+    """Merge the peaks and lift each by its best chain. Return them, and the number that failed.
 
     The peaks come from the file `source`, and the chains from `path`. They may run either way.
     The focal side is the one with the focal genome's `sizes`.

@@ -27,7 +27,10 @@ _COORDINATES = re.compile(r"(.+):(\d{1,12})-(\d{1,12})(?!\d)|(.+?)_(\d{1,12})_(\
 
 @dataclass(frozen=True)
 class Pairs:
-    """A base is unknown in both sequences or in neither, and has no flag but UNCALLED."""
+    """The ancestral and the derived sequence of each site, base against base.
+
+    A base is unknown in both sequences or in neither, and has no flag but UNCALLED.
+    """
 
     ancestors: Bytes  # laid out as the derived bases are
     derived: Sequences
@@ -39,7 +42,7 @@ class Pairs:
 
     @cached_property
     def contexts(self) -> Bytes:
-        """In the ancestor; NO_CONTEXT where nothing can be called."""
+        """Each base's context in the ancestor; NO_CONTEXT where no substitution can be called."""
         return contexts_within(self.ancestors, self.derived.offsets)
 
 
@@ -74,7 +77,7 @@ def read_pairs(ancestors_path: PathLike, derived_path: PathLike) -> tuple[Pairs,
 
 
 def read_sites(path: PathLike) -> Sequences:
-    """A FASTA file in which no two records have one name."""
+    """Read a FASTA file of sites, and refuse it if two records have one name."""
     sites = read_fasta(path)
     name, copies = Counter(sites.names).most_common(1)[0]
     if copies > 1:
@@ -100,7 +103,10 @@ def are_adjacent(changed: Ints, offsets: Ints) -> Flags:
 
 
 def _coordinates_in_names(sites: Sequences) -> tuple[list[str], Ints, Ints]:
-    """From names like chr1:100-200, x::chr1:100-200 or chr1_101_200_x, if the length agrees.
+    """Read each site's chromosome, start and end from its name, or give "", -1 and -1.
+
+    A name may be like chr1:100-200, x::chr1:100-200 or chr1_101_200_x, and its span must agree
+    with the site's length.
 
     The lengths also tell whether the file counts from 0 or from 1.
     """

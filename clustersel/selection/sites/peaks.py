@@ -37,7 +37,7 @@ class Samples:
 
 
 def focal_renaming(settings: SelectionSettings) -> Renaming:
-    """Gives the focal genome's chromosomes the names that the first file of peaks uses."""
+    """The renaming of the focal genome's chromosomes to the names in the first file of peaks."""
     if settings.chrom_aliases is None:
         return SAME_NAMES
     names = dict.fromkeys(read_bed(settings.first_peaks).loci.chroms)
@@ -62,7 +62,10 @@ def read_samples(settings: SelectionSettings, rename: Renaming = SAME_NAMES) -> 
 
 
 def read_peak_file(path: Path, width: int | None, rename: Renaming = SAME_NAMES) -> Bed:
-    """With a `width`, each peak is that many bases around its summit, or around its middle."""
+    """Read a file of peaks, and refuse one of bare summits or with an overlong peak.
+
+    With a `width`, each peak becomes that many bases around its summit, or around its middle.
+    """
     bed = read_bed(path)
     bed = replace(bed, loci=rename.of_loci(bed.loci))
     if width:
@@ -99,7 +102,7 @@ def _merge_samples(beds: Sequence[Bed]) -> tuple[Loci, Ints]:
 
 
 def unique_names(names: Sequence[str]) -> list[str]:
-    """A name that comes again gets "#2", "#3" and so on."""
+    """Make names unique, by adding "#2", "#3" and so on to one that comes again."""
     copies: Counter[str] = Counter()
     taken, unique = set(names), []
     for name in names:
@@ -111,8 +114,11 @@ def unique_names(names: Sequence[str]) -> list[str]:
 
 
 def classify(sites: Loci, sister: Loci, outgroup: Loci) -> tuple[Texts, Loci, Loci]:
-    """The class of each site, and the sister's peaks that the outgroup shares: first those that
-    the focal species has lost, and then those that it keeps. All are on the focal genome."""
+    """Class each site as "conserved", "gain" or "ambiguous", by the other species' peaks.
+
+    Also returns the sister's peaks that the outgroup shares: first those that the focal species
+    has lost, and then those that it keeps. All loci are on the focal genome.
+    """
     chroms = Chromosomes(sites.chroms.tolist())
     focal, near, far = (chroms.lay(loci) for loci in (sites, sister, outgroup))
     in_sister, in_outgroup = touches(focal, near), touches(focal, far)
