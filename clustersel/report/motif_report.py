@@ -21,7 +21,7 @@ CHEN = (
 def describe(scan: FinishedScan, checks: Checks) -> Contents:
     """Gather the findings, figures and tables of a retention run and of its validation checks."""
     results, facts = scan.results, scan.attributes
-    columns = results.table(variables(Retention)[1:])
+    columns = results.table([v for v in variables(Retention) if v != Retention.MOTIF])
     ranks, calibrated = distinct_ranks(columns["rank"], facts), "q" in columns
     best = np.flatnonzero((ranks > 0) & (ranks <= MOST_ROWS + 1))
     best = best[np.argsort(ranks[best])]
@@ -116,7 +116,8 @@ def enrichment_curve(curve: pd.DataFrame) -> Figure:
 def conservation_map(table: pd.DataFrame) -> Figure:
     """Draw the table of `check_conservation` as a heat map of motifs by species."""
     figure, (axes,) = plots.canvas(size=(4.8, 4.2))
-    shares, n_top = table.iloc[:, 4:], np.sum(table["set"] == "top")
+    shares = table.drop(columns=["set", "motif", "rank", "repeat_share"])  # the species remain
+    n_top = np.sum(table["set"] == "top")
     image = axes.imshow(shares.to_numpy(float), aspect="auto", vmin=0, vmax=1, interpolation="none")
     axes.axhline(n_top - 0.5, color="white")
     shown = range(0, shares.shape[1], -(-shares.shape[1] // 24))
