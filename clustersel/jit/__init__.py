@@ -1,14 +1,12 @@
 """How kernels are compiled, and the array types that they take."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from clustersel.jit.cache import KernelCache
+from clustersel.jit.internals import cached_njit
 
 Bytes = NDArray[np.integer[Any]]  # uint8, which NumPy's annotations lose in arithmetic
 Flags = NDArray[np.bool_]
@@ -24,21 +22,17 @@ def record_type(fields: str) -> np.dtype[np.void]:
     return np.dtype([(field, np.int64) for field in fields.split()])
 
 
-def kernel(function: Function, **extra: Any) -> Function:
+def kernel(function: Function, counted: bool = True, **extra: Any) -> Function:
     """Compile with the GIL released, and cache the machine code wherever numba can write.
 
     There is no fastmath, so sums keep their order and results do not depend on the processor.
     """
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": True}
-    compiled: Any = numba.njit(**options | extra)(function)
-    with suppress(RuntimeError):  # both the install and the home folder are read-only
-        compiled._cache = KernelCache(function)
-    return cast(Function, compiled)
+    return cast(Function, cached_njit(function, counted, nogil=True, error_model="numpy", **extra))
 
 
 def lean_kernel(function: Function) -> Function:
     """A kernel that makes no array. It counts no references, so slices and calls cost nothing."""
-    return kernel(function, _nrt=False)
+    return kernel(function, counted=False)
 
 
 def inline_kernel(function: Function) -> Function:

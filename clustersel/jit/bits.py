@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic
 
 from clustersel.jit import Bytes, Ints, kernel, lean_kernel
+from clustersel.jit.internals import address
 
 WINDOW = 64  # bytes that `find_byte` looks at
 
@@ -35,7 +35,7 @@ def _highest_bit(_: Any, word: Any) -> Any:
 def _find_byte(_: Any, text: Any, at: Any, byte: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         vector = ir.VectorType(ir.IntType(8), WINDOW)
-        start = builder.gep(context.make_array(text)(context, builder, values[0]).data, [values[1]])
+        start = address(context, builder, text, values[0], values[1])
         window = builder.load(builder.bitcast(start, vector.as_pointer()), align=1)
         first = builder.insert_element(vector(None), values[2], ir.IntType(32)(0))
         copies = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WINDOW)(None))
@@ -46,14 +46,13 @@ def _find_byte(_: Any, text: Any, at: Any, byte: Any) -> Any:
 
 def _prefetch(_: Any, table: Any, at: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        cell = builder.gep(context.make_array(table)(context, builder, values[0]).data, [values[1]])
+        cell = address(context, builder, table, values[0], values[1])
         arguments = [
             builder.bitcast(cell, ir.IntType(8).as_pointer()),
             *map(ir.IntType(32), (1, 3, 1)),
         ]
         kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-        builder.call(get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), arguments)
-        return context.get_dummy_value()
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), arguments)
 
     return types.none(table, types.int64), generate
 
