@@ -7,13 +7,12 @@ import shlex
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import dask
 
+from clustersel.engine.clusters.jobqueue import jobqueue_module
 from clustersel.engine.clusters.jobs import BatchJob, log_of
 from clustersel.errors import ClusterselError, InputError, ProfileError, quote
 from clustersel.formats.files import PathLike
@@ -82,7 +81,7 @@ class Profile:
             ) from None
 
     def _job(self, folder: Path, role: str, name: str) -> Any:
-        module = _jobqueue(self.scheduler)
+        module = jobqueue_module(self.scheduler)
         (job_class,) = (c for n, c in vars(module).items() if n.lower() == f"{self.scheduler}job")
         log = shlex.quote(str(log_of(folder, name)))
         extra = self.settings.get("job-extra-directives")
@@ -125,15 +124,9 @@ def load_profile(given: PathLike) -> Profile:
             )
         ((scheduler, section),) = sections.items()
         own = as_settings(section, path)
-    _jobqueue(scheduler)
+    jobqueue_module(scheduler)
     defaults = as_settings(dask.config.get(f"jobqueue.{scheduler}"), "the Dask configuration")
     require_known(own, defaults, path)
     users = as_settings(dask.config.collect().get("jobqueue", {}).get(scheduler) or {}, path)
     users = {key: value for key, value in users.items() if value is not None}
     return Profile(scheduler, defaults | (own | users if name in shipped else own))
-
-
-def _jobqueue(scheduler: str) -> Any:
-    """On import, dask-jobqueue takes over Ctrl-C, and fails off the main thread."""
-    with mock.patch("signal.signal"):
-        return import_module(f"dask_jobqueue.{scheduler}")
