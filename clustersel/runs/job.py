@@ -28,7 +28,9 @@ async def work(folder: Path, name: str, threads: int, patience: float) -> None:
     began = time.monotonic()
     signal.signal(signal.SIGTERM, stop)
     import dask
-    from distributed import Security, Status, Worker
+    from distributed import Security, Worker
+
+    from clustersel.engine.clusters.internals import close_http_port, drain
 
     try:
         ticket = json.loads((folder / TICKET).read_bytes())
@@ -61,15 +63,12 @@ async def work(folder: Path, name: str, threads: int, patience: float) -> None:
                 f"({error.__cause__ or error}). Set the profile's interface to a network that "
                 "both are on, or use `clustersel submit`."
             )
-    worker.http_server.stop()
+    await close_http_port(worker)
     try:
         lifetime = ticket["lifetime"] and ticket["lifetime"] - (time.monotonic() - began)
         await asyncio.wait_for(asyncio.shield(worker.finished()), lifetime)
-    except TimeoutError:  # take no more tasks, and finish those in hand
-        worker.status = Status.paused
-        while worker.state.executing_count:
-            await asyncio.sleep(0.2)
-        await asyncio.sleep(1)
+    except TimeoutError:
+        await drain(worker)
     stop()
 
 

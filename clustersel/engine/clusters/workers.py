@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from clustersel import __version__
+from clustersel.engine.clusters.dashboard import directions_to
 from clustersel.engine.clusters.jobs import (
     DASHBOARD,
     TICKET,
@@ -115,7 +116,7 @@ def _cluster(
     import dask
     from distributed import Client, SpecCluster
 
-    from clustersel.engine.clusters.dashboard import GuardedScheduler
+    from clustersel.engine.clusters.internals import GuardedScheduler, close_http_port
 
     logging.getLogger("distributed.batched").setLevel(logging.WARNING)  # it laments a clean close
     options = options | {"token": secrets.token_hex(16), "dashboard": dashboard}
@@ -136,11 +137,12 @@ def _cluster(
                 f"{error}. Check the profile's interface and scheduler-options."
             ) from None
     for server in (*cluster.workers.values(), *([] if dashboard else [cluster.scheduler])):
-        cluster.loop.add_callback(server.http_server.stop)
+        cluster.sync(close_http_port, server)
     with cluster, Client(cluster, set_as_default=False) as client:
         try:
             if dashboard:
-                log.info(directions := cluster.scheduler.directions())
+                port = client.scheduler_info()["services"]["dashboard"]
+                log.info(directions := directions_to(port, options["token"]))
                 write_private(folder / DASHBOARD, directions)
             yield cluster, client
         finally:
