@@ -1,4 +1,4 @@
-"""The kernels' cache, the spool, and threads that read ahead."""
+"""The kernels' cache, the import of dask-jobqueue, the spool, and threads that read ahead."""
 
 import os
 import shutil
@@ -27,22 +27,119 @@ def value():
 CALL = "from clustersel.probe import value as f; print(f(), f.stats.cache_misses.total())"
 
 
-def test_a_kernel_is_compiled_once_and_again_when_what_it_imports_changes(tmp_path):
-    package = tmp_path / "clustersel"
+CALLEE = """
+from clustersel.jit import kernel
+
+@kernel
+def callee():
+    return {}
+"""
+CALLER = """
+from clustersel.jit import kernel
+{}
+
+@kernel
+def value():
+    return {}
+"""
+FINGERPRINTS = """
+import importlib, pkgutil, clustersel
+from numba.extending import is_jitted
+from clustersel.jit.fingerprint import fingerprint
+
+for module in pkgutil.walk_packages(clustersel.__path__, "clustersel."):
+    for name, value in vars(importlib.import_module(module.name)).items():
+        if is_jitted(value):
+            print(fingerprint(value.py_func))
+"""
+
+
+@pytest.fixture
+def package(tmp_path):
     ignored = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(Path(clustersel.__file__).parent, package, ignore=ignored)
+    return shutil.copytree(
+        Path(clustersel.__file__).parent, tmp_path / "clustersel", ignore=ignored
+    )
+
+
+def printed(package, program):
+    """Run a program in a new process, beside this package, and give the words that it prints."""
+    dropped = ("NUMBA_CACHE_DIR", "PYTHONHASHSEED")
+    environment = {name: x for name, x in os.environ.items() if name not in dropped}
+    command = [sys.executable, "-B", "-c", program]
+    return subprocess.check_output(command, cwd=package.parent, env=environment, text=True).split()
+
+
+def test_a_kernel_is_compiled_once_and_again_when_what_it_imports_changes(package):
     (package / "probe.py").write_text(KERNEL)
-    environment = {name: x for name, x in os.environ.items() if name != "NUMBA_CACHE_DIR"}
 
     def value_and_compilations(value):
         (package / "constant.py").write_text(f"VALUE = {value}")
-        command = [sys.executable, "-B", "-c", CALL]
-        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).split()
+        return printed(package, CALL)
 
     assert [value_and_compilations(x) for x in (5, 5, 6)] == [["5", "1"], ["5", "0"], ["6", "1"]]
     for file in package.rglob("*.nbc"):
         file.write_bytes(file.read_bytes()[:100])
     assert value_and_compilations(6) == ["6", "1"]
+
+
+@pytest.mark.parametrize(
+    ("text", "imports", "use"),
+    [
+        ("VALUE = {}", "from clustersel.other import VALUE", "VALUE"),
+        ("VALUE = {}", "if True:\n    from .other import *", "VALUE"),
+        ("import numpy; ROW = numpy.array([{}])", "from clustersel import other", "other.ROW[0]"),
+        (CALLEE, "from clustersel.other import callee", "callee()"),
+        (
+            "import clustersel.probe" + CALLEE,
+            "import clustersel.other",
+            "clustersel.other.callee()",
+        ),
+    ],
+    ids=["constant", "relative", "module", "callee", "cycle"],
+)
+def test_an_edit_between_import_and_first_call_leaves_no_old_code(package, text, imports, use):
+    (package / "other.py").write_text(text.format(5))
+    (package / "probe.py").write_text(CALLER.format(imports, use))
+    edit = f"import clustersel.other as o; print({text.format(6)!r}, file=open(o.__file__, 'w'))"
+    assert printed(package, f"{edit}; {CALL}") == ["5", "1"]
+    assert [printed(package, CALL) for _ in range(2)] == [["6", "1"], ["6", "0"]]
+
+
+def test_a_callee_compiled_before_its_constant_changed_is_not_stored_in_its_caller(package):
+    (package / "other.py").write_text(CALLEE.format("VALUE") + "VALUE = 5")
+    (package / "probe.py").write_text(CALLER.format("from .other import callee", "callee()"))
+    change = "import clustersel.other as o; o.callee(); o.VALUE = 6"
+    assert printed(package, f"{change}; {CALL}") == ["5", "1"]
+    (package / "other.py").write_text(CALLEE.format("VALUE") + "VALUE = 6")
+    assert printed(package, CALL) == ["6", "1"]
+
+
+def test_a_kernel_is_compiled_again_when_the_fields_of_its_argument_change_places(package):
+    (package / "probe.py").write_text(CALLER.format("", "pair.a").replace("()", "(pair)"))
+    call = "from clustersel import other, probe; print(probe.value(other.Pair(a=1, b=2)))"
+    for fields in ("a b", "b a"):
+        text = f"from collections import namedtuple; Pair = namedtuple('Pair', {fields!r})"
+        (package / "other.py").write_text(text)
+        assert printed(package, call) == ["1"]
+
+
+def test_every_kernel_has_the_same_fingerprint_in_every_process():
+    first, second = (printed(Path(clustersel.__file__).parent, FINGERPRINTS) for _ in range(2))
+    assert len(first) > 100
+    assert "None" not in first
+    assert first == second
+
+
+@pytest.mark.parametrize("call", ["load('slurm')", "Pool().submit(load, 'slurm').result()"])
+def test_a_profile_loads_on_any_thread_and_leaves_ctrl_c_alone(call):
+    program = (
+        "from concurrent.futures import ThreadPoolExecutor as Pool; import signal;"
+        "from clustersel.engine.clusters.profiles import load_profile as load;"
+        f"before = signal.getsignal(signal.SIGINT); profile = {call};"
+        "print(profile.scheduler, signal.getsignal(signal.SIGINT) is before)"
+    )
+    assert printed(Path(clustersel.__file__).parent, program) == ["slurm", "True"]
 
 
 @pytest.fixture(scope="module")
