@@ -15,8 +15,8 @@ from clustersel.sequence.tree import Tree
 log = logging.getLogger("clustersel")
 
 MOST_MISFIT = 2.0
-"""The factor by which a distance on the tree may miss the alignment's. The trees of seven public
-alignments, of vertebrates, fungi and yeasts, miss by 1.1 to 1.7."""
+"""The factor by which a distance on the tree may miss the alignment's. The trees of six public
+alignments, of vertebrates, fungi and yeasts, miss by 1.1 to 1.3."""
 
 _FLOOR = 0.02  # is added to both distances, so that very close species may differ by more
 _FEWEST_COLUMNS = 3000  # that two species share, for their distance to be trusted

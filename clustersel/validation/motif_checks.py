@@ -139,7 +139,7 @@ def check_coherence(
     is_top = np.arange(len(a)) < len(sampled[0])
     kinds = {
         "all": np.ones(len(a), bool),
-        "different chromosomes": (chroms[a] != chroms[b]) & (chroms[a] >= 0),
+        "different chromosomes": (chroms[a] != chroms[b]) & (np.minimum(chroms[a], chroms[b]) >= 0),
     }
     if paralogs is not None:
         listed = np.concatenate([paralogs, paralogs[:, ::-1]]) @ [len(units), 1]
