@@ -23,7 +23,7 @@ def simulate(work, positions, packed):
 if __name__ == "__main__":
     given = options(__doc__, megabases=20.0, bgzip=1)
     run = given.work / "genome"
-    for positions in (50_000, int(given.megabases * 1e6)):  # the first compiles the kernels
+    for positions in (200_000, int(given.megabases * 1e6)):  # the first compiles the kernels
         maf = simulate(given.work, positions, given.bgzip)
         cost = clustersel("retention", maf, "--tree", TREE, "--no-progress", output=run)
     print(f"{maf.stat().st_size / 1e9:.1f} GB of MAF: {cost}, {cost.disk:.2f} GB of disk at most")

@@ -2,7 +2,9 @@
 
 import heapq
 from collections import deque
+from dataclasses import replace
 
+from clustersel.engine.plan import Stage
 from clustersel.engine.receipts import receipts_of
 from clustersel.engine.record import Record
 from clustersel.runs.requests import Resumption, as_request, plan_of
@@ -16,7 +18,13 @@ class Replay:
             for stage in self.stages
         }
         self.seconds = {name: [x["seconds"] for x in own] for name, own in self.receipts.items()}
-        self.driver = Record.load(run).driver_seconds
+        record = Record.load(run)
+        self.driver = record.driver_seconds
+        self.seconds, self.receipts["hash"] = {"hash": record.hash_seconds} | self.seconds, []
+        self.stages = [
+            Stage("hash", list),
+            *(replace(x, after=["hash", *x.after]) for x in self.stages),
+        ]
 
     @property
     def total(self):

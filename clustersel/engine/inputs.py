@@ -1,5 +1,6 @@
 """Knowing a run's inputs by their content, without reading them again while they are untouched."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -73,7 +74,9 @@ def hash_inputs(record: Record, gather: Gather, whole: bool = False) -> None:
     jobs = [partial(_hash_parts, batch) for batch in _batches(parts)]
     hashes: dict[str, list[str]] = {}
     size = sum(stop - start for _, start, stop in parts)
-    found = (own for batch in gather(jobs, size) for own in batch)
+    batches = gather(jobs, size)
+    record.hash_seconds = [seconds for _, seconds in batches]
+    found = (own for batch, _ in batches for own in batch)
     for (path, *_), own in zip(parts, found, strict=True):
         hashes.setdefault(str(path), []).append(own)
     for file in record.fingerprints():
@@ -98,5 +101,7 @@ def _batches(parts: Sequence[Part]) -> Iterator[list[Part]]:
     yield from [batch] * bool(batch)
 
 
-def _hash_parts(parts: Sequence[Part]) -> list[str]:
-    return [hash_part(*part) for part in parts]
+def _hash_parts(parts: Sequence[Part]) -> tuple[list[str], float]:
+    """The parts' hashes, and the seconds that they took."""
+    began = time.perf_counter()
+    return [hash_part(*part) for part in parts], round(time.perf_counter() - began, 4)

@@ -29,6 +29,7 @@ class Record:
     keys: dict[str, str] = field(default_factory=dict)  # of the stages that have begun
     options: dict[str, list[str]] = field(default_factory=dict)  # that each of those depends on
     driver_seconds: float = 0.0  # of processor time, which the latest driver spent outside tasks
+    hash_seconds: list[float] = field(default_factory=list)  # of its tasks that hashed inputs
 
     @classmethod
     def load(cls, folder: Path) -> "Record":

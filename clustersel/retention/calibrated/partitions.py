@@ -22,30 +22,41 @@ _PASS_BYTES = 1 << 30
 
 @dataclass(frozen=True)
 class Partitions:
-    """An even number of parts, which fall in the two halves of the regions by turns."""
+    """Parts of equal length, which fall in the two halves of the regions by turns."""
 
     positions: int
     count: int
+    in_a_turn: int = 1  # the parts in a row that fall in one half
 
     @classmethod
-    def of(cls, size: AlignmentSize, catalogue: Catalogue) -> "Partitions":
-        """A part is long enough that handing on its totals takes a twentieth of its time."""
-        seconds = (
-            2 * size.cells * catalogue.seconds_for_a_base + size.regions * _SECONDS_FOR_A_REGION
+    def of(cls, size: AlignmentSize, catalogue: Catalogue, divider: Catalogue) -> "Partitions":
+        """Those for scanning a catalogue. The halves are the ones that the `divider` gives, so
+        that all the scans of a run have the same."""
+        turns = 2 * max(round(_tasks_for(size, divider) / 2), 1)
+        in_a_turn = (
+            1 if catalogue is divider else max(round(_tasks_for(size, catalogue) / turns), 1)
         )
-        shortest = max(_SHORTEST, 20 * catalogue.size * _SECONDS_FOR_A_MOTIF)
-        each = max(shortest, min(seconds / _PLENTY, _LONGEST))
-        return cls(size.positions, 2 * max(round(seconds / each / 2), 1))
+        return cls(size.positions, turns * in_a_turn, in_a_turn)
 
     def span(self, part: int) -> slice:
         return slice(*(-(-self.positions * edge // self.count) for edge in (part, part + 1)))
 
-    def merges(self, half: int) -> list[range]:
+    def of_half(self, half: int) -> list[int]:
+        return [part for part in range(self.count) if part // self.in_a_turn % 2 == half]
+
+    def merges(self, half: int) -> list[list[int]]:
         """The groups of a half's parts that are added up first; none if they are few."""
-        parts = range(half, self.count, 2)
+        parts = self.of_half(half)
         step = math.isqrt(len(parts)) + 1
         groups = [parts[first : first + step] for first in range(0, len(parts), step)]
         return groups if self.count > _MOST_READ else []
+
+
+def _tasks_for(size: AlignmentSize, catalogue: Catalogue) -> float:
+    """A task is long enough that handing on its totals takes a twentieth of its time."""
+    seconds = 2 * size.cells * catalogue.seconds_for_a_base + size.regions * _SECONDS_FOR_A_REGION
+    shortest = max(_SHORTEST, 20 * catalogue.size * _SECONDS_FOR_A_MOTIF)
+    return seconds / max(shortest, min(seconds / _PLENTY, _LONGEST))
 
 
 def passes(n_scopes: int, catalogue: Catalogue) -> list[range]:

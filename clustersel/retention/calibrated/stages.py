@@ -134,24 +134,24 @@ class _Counting:
             stage("fit", self._fit, ["sum", "baseline"], forecast.fit),
         ]
 
-    def _partitions(self) -> Partitions:
-        """Those of the run's own catalogue, so that every scan has the same halves."""
-        return Partitions.of(AlignmentSize.of(self.study.unsettled), self.study.catalogue)
+    def _partitions(self, scan: Scan) -> Partitions:
+        size = AlignmentSize.of(self.study.unsettled)
+        return Partitions.of(size, scan.catalogue, self.study.catalogue)
 
     def _find_copies(self, scan: Scan) -> list[Job]:
         return [partial(tasks.find_copies, scan)]
 
     def _count(self, scan: Scan) -> list[Job]:
-        partitions, roots = self._partitions(), self.roots()
+        partitions, roots = self._partitions(scan), self.roots()
         return [
             partial(tasks.count_part, scan, partitions, part, {i: roots[i] for i in scopes})
-            for part in range(partitions.count)
-            if part % 2 in self.halves
+            for half in self.halves
+            for part in partitions.of_half(half)
             for scopes in passes(len(roots), scan.catalogue)
         ]
 
     def _merge(self, scan: Scan) -> list[Job]:
-        partitions = self._partitions()
+        partitions = self._partitions(scan)
         return [
             partial(
                 tasks.merge_parts,
@@ -164,13 +164,11 @@ class _Counting:
         ]
 
     def _sum(self, scan: Scan) -> list[Job]:
-        partitions = self._partitions()
+        partitions = self._partitions(scan)
 
         def files(half: int, first_scope: int) -> list[Path]:
             merged = [group[0] for group in partitions.merges(half)]
-            stage, parts = (
-                ("merge", merged) if merged else ("count", range(half, partitions.count, 2))
-            )
+            stage, parts = ("merge", merged) if merged else ("count", partitions.of_half(half))
             return [scan.scratch(stage, f"{n}.{first_scope}") for n in parts if half in self.halves]
 
         return [
@@ -227,7 +225,7 @@ class _Forecast:
         return Needs(self._blocks(), 800 * min(BLOCK, self.catalogue.size), self._packed(40, 1))
 
     def _partitions(self) -> Partitions:
-        return Partitions.of(self.size(), self.divider)
+        return Partitions.of(self.size(), self.catalogue, self.divider)
 
     def _blocks(self) -> int:
         return self.scopes * len(blocks_of(self.catalogue.size))
