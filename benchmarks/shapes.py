@@ -60,39 +60,22 @@ if __name__ == "__main__":
             )
     if "forecasts" in given.only:
         scan, ingest = (run, library.run_retention, "retention"), (run, library.ingest, "ingest")
-        yeast, apes = DATA / "yeast", DATA / "chr22"
-        compare("447 species, 1 Mb", *scan, alignment=simulate_genome(work, 10**6, 1), tree=TREE)
+        yeast, apes, mammals = DATA / "yeast", DATA / "chr22", DATA / "mammals"
+        short = write_once(work / "short8000000x1.maf", short_blocks, 8_000_000, 1)
+        compare("447 species", *scan, alignment=simulate_genome(work, 1_500_000, 0), tree=TREE, k=9)
+        compare("8 million short blocks", *ingest, alignment=short, tree=trio)
+        compare("yeast", *scan, alignment=yeast / "sacCer3.6way.maf.gz", tree=yeast / "species.nwk")
         compare(
-            "a million short blocks",
-            *ingest,
-            alignment=write_once(work / "short1000000x0.maf", short_blocks, 10**6, 0),
-            tree=trio,
-        )
-        fungi = {
-            "alignment": DATA / "fungal_promoters/Ztritici.13way.upstream1000.maf.gz",
-            "tree": DATA / "fungal_promoters/13way.phyloFit.nh",
-        }
-        compare("fungal promoters", *scan, **fungi)
-        compare("the same, as published", *scan, **fungi, method="paper")
-        compare(
-            "yeast, intergenic",
+            "49 promoters, as published",
             *scan,
-            alignment=yeast / "sacCer3.6way.maf.gz",
-            tree=yeast / "species.nwk",
-            regions=yeast / "intergenic.bed",
-            k=8,
+            alignment=mammals / "hg18.ENm001_ENm002.18mammals.upstream5000.maf.gz",
+            tree=mammals / "18mammals.phyloFit.nh",
+            method="paper",
         )
         compare(
-            "18 mammals, k = 11",
-            *scan,
-            alignment=DATA / "mammals/hg18.ENm001_ENm002.18mammals.tiles10kb.maf.gz",
-            tree=DATA / "mammals/18mammals.phyloFit.nh",
-            k=11,
-        )
-        compare(
-            "CTCF peaks",
+            "CEBPA peaks",
             *(run, library.run_selection, "selection"),
-            peaks=sorted(apes.glob("CTCF.*.bed")),
+            peaks=apes / "CEBPA.liver.chr22.lifted.bed",
             genome=apes / "hg19.chr22.from_maf.fa.gz",
             alignment=apes / "epo.Hsap_Ptro_Ggor_Ppyg.chr22.maf.gz",
             **{"focal": "Hsap", "sister": "Ptro", "outgroup": "Ggor"},

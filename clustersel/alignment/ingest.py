@@ -173,7 +173,7 @@ class Ingest:
     def _parse_needs(self) -> Needs:
         count, size = len(self._parts), self.size
         memory = _PARSING + _PER_PIECE * min(size.pieces / count, MOST_PIECES)
-        return Needs(count, memory, scratch=size.spool_bytes + 16 * size.pieces)
+        return Needs(count, memory, scratch=size.spool_bytes + 10 * size.pieces)
 
     def _layout_needs(self) -> Needs:
         size = self.size

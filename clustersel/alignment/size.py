@@ -11,7 +11,7 @@ from numcodecs import Zstd
 from clustersel.alignment.chunks import Chunking, choose_chunking
 from clustersel.alignment.file_parts import FilePart
 from clustersel.alignment.parse_blocks import parse_batches
-from clustersel.alignment.pieces import Cut, project_pieces
+from clustersel.alignment.pieces import EDGES, Cut, project_pieces
 from clustersel.alignment.readers import CHAIN, Naming
 from clustersel.alignment.stored import StoredAlignment
 from clustersel.formats.byte_ranges import text_size
@@ -91,6 +91,7 @@ def estimate_size(
         spool = by_neighbours = _USUAL_BYTES * n_species * kept
     share = min(kept / aligned, 1)
     stored = by_neighbours if choose_chunking(species, kept).joins_species else spool
+    stored *= aligned / (aligned + 2 * EDGES * pieces)  # edges are not stored, and pack badly
     return AlignmentSize(
         species, kept, int(regions), int(pieces * share), text, spool * share, stored * share
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from clustersel.engine.clusters.profiles import load_profile
 from clustersel.engine.plan import Plan
 
-_PROCESS = 2.4e8  # bytes, for Python and the libraries
+_PROCESS = 3e8  # bytes, for Python and the libraries
 
 
 @dataclass(frozen=True)

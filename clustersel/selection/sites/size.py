@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from clustersel.engine.plan import Needs
-from clustersel.formats.byte_ranges import text_size
+from clustersel.formats.byte_ranges import is_plain, text_size
 from clustersel.selection.settings import SelectionSettings
 from clustersel.selection.sites.peaks import read_samples
 
 _USUAL_SITE = 200  # bases, where only the size of a FASTA file is known
+_PACKING = 4  # bases in a byte of a packed genome, whose start is mostly N and so no sample
 _LONGEST_CHROMOSOME = 2.5e8
 
 
@@ -36,9 +37,10 @@ class SitesSize:
     @property
     def chromosome(self) -> float:
         """The most bases of the genome that are held at once."""
-        genome = self.settings.genome
-        bases = text_size(genome) * (4 if genome.suffix.lower() == ".2bit" else 1) if genome else 0
-        return min(bases, _LONGEST_CHROMOSOME)
+        if not (genome := self.settings.genome):
+            return 0
+        packing = 1 if genome.suffix.lower() != ".2bit" and is_plain(genome) else _PACKING
+        return min(packing * genome.stat().st_size, _LONGEST_CHROMOSOME)
 
 
 def table_needs(size: SitesSize, branches: int) -> Needs:
