@@ -3,6 +3,7 @@
 Run scan.py first, for its store.
 """
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -29,8 +30,9 @@ if __name__ == "__main__":
     with running_slurm():
         for jobs in (1, 2):
             cluster = "--cluster", profile, "--jobs", jobs, "--no-progress", "--no-dashboard"
-            seconds.append(clustersel("retention", work / "store", *cluster, output=run).seconds)
+            shutil.rmtree(run, ignore_errors=True)
+            seconds.append(clustersel("retention", work / "store", *cluster, "-o", run).seconds)
+            print(f"{jobs}: {Replay(run).total:.1f} s in the tasks and the driver")
     print(
         "one job {:.1f} s, two {:.1f} s:".format(*seconds), f"{seconds[0] / seconds[1]:.2f} times"
     )
-    Replay(run).print_stages()

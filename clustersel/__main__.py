@@ -4,12 +4,11 @@ import gc
 import os
 
 from clustersel.cli import main
-from clustersel.runs.console import INTERRUPTED
+from clustersel.runs.console import INTERRUPTED, tune_process
 
 
 def run() -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no sum uses it, and its threads spin
-    gc.set_threshold(200_000)  # imports make many objects and no garbage
+    tune_process()
     try:
         main()
     except SystemExit as end:

@@ -1,6 +1,8 @@
 """How a process of clustersel meets a terminal or a log: its messages, signals and exit status."""
 
+import gc
 import logging
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -8,6 +10,12 @@ from collections.abc import Callable
 from clustersel.errors import ClusterselError, InputError
 
 INTERRUPTED = 130
+
+
+def tune_process() -> None:
+    """Settings for a process that is ours alone. Call it before NumPy is loaded."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no sum uses it, and its threads spin
+    gc.set_threshold(200_000)  # imports make many objects and no garbage
 
 
 def exit_status_of(work: Callable[[], int | None]) -> int:

@@ -13,11 +13,11 @@ from typing import NoReturn
 
 from clustersel import __version__
 from clustersel.engine.clusters.jobs import TICKET, log_of, recorded_jobs
-from clustersel.engine.clusters.workers import SILENT_WORKER
+from clustersel.engine.clusters.workers import quiet_settings
 from clustersel.engine.lock import driver_of
 from clustersel.engine.record import Record
 from clustersel.engine.status import status as status_of
-from clustersel.runs.console import exit_status_of
+from clustersel.runs.console import exit_status_of, tune_process
 
 
 async def work(folder: Path, name: str, threads: int, patience: float) -> None:
@@ -42,7 +42,7 @@ async def work(folder: Path, name: str, threads: int, patience: float) -> None:
             "install."
         )
     pem = {"tls_worker_cert": ticket["certificate"], "tls_worker_key": ticket["key"]}
-    with dask.config.set(SILENT_WORKER):
+    with dask.config.set(quiet_settings(ticket["is_watched"])):
         try:
             worker = await Worker(
                 ticket["address"],
@@ -129,6 +129,7 @@ if __name__ == "__main__":
     parser.add_argument("--name", required=True)
     parser.add_argument("--nthreads", type=int, default=1)
     parser.add_argument("--death-timeout", type=float, default=60)
+    tune_process()
     given, _ = parser.parse_known_args()  # dask-jobqueue adds more, for its own worker
     if given.role == "worker":
         asyncio.run(work(given.run, given.name, given.nthreads, given.death_timeout))

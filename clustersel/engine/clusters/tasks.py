@@ -37,6 +37,8 @@ class ClusterTasks:
     def submit(self, stage: str, jobs: Mapping[str, Callable[[], Outcome]]) -> None:
         """A stage of few tasks goes first, since others tend to wait for it."""
         self._send([_Sent(stage, label, job, -len(jobs)) for label, job in jobs.items()])
+        if self._supervisor:
+            self._supervisor.tend()
 
     def poll(self) -> Ended | None:
         """Look after the workers, and wait a moment for a job to end."""

@@ -31,8 +31,21 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("clustersel")
 
-SILENT_WORKER: dict[str, list[str]] = {"distributed.worker.http.routes": []}
-"""Dask always opens an HTTP port on a worker. With this it serves nothing until it is closed."""
+
+def quiet_settings(is_watched: bool) -> dict[str, Any]:
+    """Dask's settings for our own scheduler and workers.
+
+    Dask always opens an HTTP port on a worker, which with these serves nothing until it is closed.
+    Its monitors wake many times a second, on the cores of the tasks, so they are slowed, and the
+    profiler runs only if a dashboard will show it.
+    """
+    return {
+        "distributed.worker.http.routes": [],
+        "distributed.worker.profile.enabled": is_watched,
+        "distributed.admin.tick.interval": "500ms",
+        "distributed.admin.system-monitor.interval": "500ms" if is_watched else "10s",
+        "distributed.admin.system-monitor.gil.enabled": False,
+    }
 
 
 @dataclass(frozen=True)
@@ -100,6 +113,7 @@ def _batch_workers(
             "interface": interface,
             "lifetime": profile.lifetime,
             "version": __version__,
+            "is_watched": dashboard,
         }
         try:
             write_private(folder / TICKET, json.dumps(ticket))
@@ -120,7 +134,7 @@ def _cluster(
 
     logging.getLogger("distributed.batched").setLevel(logging.WARNING)  # it laments a clean close
     options = options | {"token": secrets.token_hex(16), "dashboard": dashboard}
-    settings: dict[str, Any] = {**SILENT_WORKER, "distributed.worker.profile.enabled": dashboard}
+    settings = quiet_settings(dashboard)
     if not dashboard:
         settings["distributed.scheduler.http.routes"] = []
     with dask.config.set(settings), warnings.catch_warnings():
