@@ -37,7 +37,7 @@ class Replay:
         a task of the started stage that has the fewest.
         """
         waiting, queues, running, left, now = list(self.stages), {}, [], {}, 0.0
-        while waiting or running:
+        while waiting or any(left.values()):
             done = {name for name, count in left.items() if not count}
             if stage := next((own for own in waiting if done.issuperset(own.after)), None):
                 waiting.remove(stage)

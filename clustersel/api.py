@@ -120,10 +120,9 @@ def submit(
 ) -> "BatchJob":
     """Check a call of a long function, such as `run_retention`, and queue a job that makes it.
 
-    Args:
-        function: The function. `arguments` are its own.
-        cluster: The profile of the driver's job and of its workers'.
-        jobs: The workers' jobs. With 0, the driver does the work within its own allocation.
+    Args: function: The function. `arguments` are its own. cluster: The profile of the driver's job
+    and of its workers'. jobs: The most workers' jobs at a time. With 0, the driver does the work
+    within its own allocation.
     """
     from clustersel.runs.submission import submit_run
 

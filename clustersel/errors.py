@@ -16,6 +16,14 @@ class ProfileError(InputError):
     """Where the run was to work is wrong, but the run itself is sound and keeps its checkpoints."""
 
 
+def not_allowed(error: OSError) -> ClusterselError:
+    """The error for a file that is whole, for all we know, but closed to this user."""
+    return ClusterselError(
+        f"You have no permission to read {error.filename}. Its owner can give it, with "
+        "`chmod -R a+rX` or `g+rX` on the run's folder."
+    )
+
+
 def quote(text: str) -> str:
     """Users' text, made short and printable for a message."""
     shown = text if len(text) <= 60 else text[:57] + "..."

@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from cluster_fixtures import profile, require, scheduler  # noqa: F401
 from drivers import process
 from hypothesis import settings
 from trio import Trio
@@ -23,9 +24,7 @@ DATA = Path(os.environ.get("CLUSTERSEL_DATA", Path(__file__).parents[2] / "share
 @pytest.fixture(scope="session")
 def data():
     """The public data sets. CI must have them."""
-    if not DATA.is_dir():
-        reason = f"the public data is not in {DATA}; set CLUSTERSEL_DATA"
-        pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+    require(DATA.is_dir(), f"the public data is not in {DATA}; set CLUSTERSEL_DATA")
     return DATA
 
 

@@ -21,8 +21,8 @@ def receipts(folder):
     }
 
 
-def process(*arguments, script=(), **options):
+def process(*arguments, script=(), prefix=(), **options):
     shrunk = [Path(__file__).with_name("shrunk.py")] if os.environ.get("SHRUNK") else None
     script = script or shrunk or ["-m", "clustersel"]
-    command = [sys.executable, *script, *map(str, arguments)]
+    command = [*prefix, sys.executable, *script, *map(str, arguments)]
     return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options)

@@ -13,44 +13,22 @@ from pathlib import Path
 
 import failing_tasks
 import pytest
-import slurm
 import yaml
 from browser import open_page
+from cluster_fixtures import at_work, finish
 from distributed import Client, Security
 from drivers import process, receipts, tables
 from slurm import output, until
 
 import clustersel
+from clustersel.engine.clusters.configuration import SHIPPED, load_profile
 from clustersel.engine.clusters.jobs import TICKET
-from clustersel.engine.clusters.profiles import SHIPPED, Profile, load_profile
+from clustersel.engine.clusters.profiles import Profile
 from clustersel.engine.lifecycle import execute
 from clustersel.engine.plan import Plan, Stage
 from clustersel.simulate.settings import DemoSettings
 
 JOBS = Path(__file__).parents[1] / "jobs"
-
-
-@pytest.fixture(scope="session")
-def scheduler():
-    if not slurm.is_available():
-        reason = "Slurm's daemons are not installed, or this is not root"
-        pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
-    with slurm.running_slurm():
-        yield
-
-
-@pytest.fixture
-def profile(scheduler, write, tmp_path, monkeypatch):
-    """Writes a profile. After the test, no job may be left and no key."""
-    monkeypatch.chdir(tmp_path)
-
-    def write_profile(kind="slurm", **settings):
-        small = {"cores": 1, "memory": "1GB", "interface": "lo", "walltime": "00:10:00"}
-        return write("profile.yaml", yaml.dump({"jobqueue": {kind: small | settings}}))
-
-    yield write_profile
-    until(lambda: not output("squeue", "-h"), 20)
-    assert not list(tmp_path.rglob(TICKET.name))
 
 
 @pytest.fixture(scope="session")
@@ -64,20 +42,6 @@ def slow_tables(slow, tmp_path_factory):
     folder = tmp_path_factory.mktemp("slow")
     assert process(*slow, "-o", folder).wait() == 0
     return tables(folder)
-
-
-def at_work(folder, jobs=2):
-    """The job ids of the workers, once they have connected."""
-    logs = lambda: [p for p in folder.glob("logs/worker*.log") if "Registered to" in p.read_text()]  # noqa: E731
-    until(lambda: len(logs()) >= jobs)
-    time.sleep(0.5)
-    return [job.id for job in clustersel.status(folder).jobs if job.role == "worker"]
-
-
-def finish(driver):
-    errors = driver.stderr.read()
-    assert driver.wait() == 0, errors
-    return errors
 
 
 @pytest.mark.parametrize("analysis", ["calibrated", "peaks"])
@@ -114,9 +78,9 @@ def test_a_job_that_dies_before_it_connects_is_replaced(commands, undisturbed, p
     ("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130), ("cancel", 1)]
 )
 def test_a_stopped_driver_resumes(cli, slow, slow_tables, profile, tmp_path, stop, status):
-    cluster = "--cluster", profile(cores=4), "--jobs", 3  # the third job has to wait
+    cluster = "--cluster", profile(job_cpu=8), "--jobs", 2  # the second job has to wait
     driver = process(*slow, "-o", tmp_path, *cluster)
-    at_work(tmp_path)
+    at_work(tmp_path, 1)
     clustersel.cancel(tmp_path) if stop == "cancel" else driver.send_signal(stop)
     assert driver.wait(30) == status
     assert "Traceback" not in driver.stderr.read()
@@ -202,6 +166,7 @@ def test_only_the_user_gets_in(cli, slow, profile, tmp_path):
     for path in (
         "/",
         "/status",
+        "/stages",
         "/sitemap.json",
         "/info/logs.html",
         "/health",
@@ -215,6 +180,11 @@ def test_only_the_user_gets_in(cli, slow, profile, tmp_path):
         names = """Bokeh.documents.flatMap(d => [...d._all_models.values()])
             .filter(m => m.type == "ColumnDataSource").flatMap(m => [...(m.data.name ?? [])])"""
         page.wait_for_function(f"window.Bokeh?.documents && {names}.includes('test')")
+        page.goto(re.search(r"Dashboard: (\S+)", directions)[1])
+        rows = [row.split("\t") for row in page.locator("tr").all_inner_texts()[1:]]
+        found = clustersel.status(tmp_path)
+        assert [row[0] for row in rows] == [own.name for own in found.stages] + found.upcoming
+        assert ["test", "", "0 of 2", ""] in rows
         page.screenshot(path=tmp_path / "dashboard.png")
     driver.terminate()
     assert driver.wait(30) == 130
@@ -241,7 +211,9 @@ def test_a_submitted_driver_is_requeued_at_its_wall_time(
 def test_a_queued_run_shows_and_cancels(cli, slow, profile, tmp_path):
     submit = "submit", *slow, "-o", tmp_path, "--cluster", profile(queue="closed")
     assert cli(*submit).status == 0
-    assert re.match(r"selection: queued\nJobs: \d+ \(driver\)", cli("status", tmp_path).out)
+    assert re.match(
+        r"selection: queued\nTo come: .*\nJobs: \d+ \(driver\)", cli("status", tmp_path).out
+    )
     assert "in the queue already" in cli(*submit).err
     assert cli("cancel", tmp_path).out == "Cancelled 1 jobs.\n"
 

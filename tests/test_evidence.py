@@ -16,7 +16,6 @@ from Bio import bgzf
 import clustersel
 from clustersel import InputError, validate
 from clustersel.engine.clusters.jobs import BatchJob
-from clustersel.engine.clusters.profiles import Profile
 from clustersel.formats.aliases import Renaming
 from clustersel.formats.site_tables import read_site_genes
 from clustersel.formats.vcf import read_snps
@@ -386,7 +385,7 @@ def test_a_read_only_run_folder_is_explained(cli, run, monkeypatch, command, num
 @pytest.mark.parametrize("options", [[], ["--no-report"]])
 def test_submit_passes_no_report_to_its_driver(cli, commands, tmp_path, monkeypatch, options):
     job = BatchJob("driver-0", "driver", "slurm", "1", "scancel")
-    monkeypatch.setattr(Profile, "submit", lambda *_: job)
+    monkeypatch.setattr("clustersel.engine.clusters.batch_queue.submit_job", lambda *_: job)
     outcome = cli("submit", *commands["selection"], "-o", tmp_path, "--cluster", "slurm", *options)
     assert outcome.status == 0, outcome.err
     request = read_order(tmp_path)[1]

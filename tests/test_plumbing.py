@@ -135,7 +135,7 @@ def test_every_kernel_has_the_same_fingerprint_in_every_process():
 def test_a_profile_loads_on_any_thread_and_leaves_ctrl_c_alone(call):
     program = (
         "from concurrent.futures import ThreadPoolExecutor as Pool; import signal;"
-        "from clustersel.engine.clusters.profiles import load_profile as load;"
+        "from clustersel.engine.clusters.configuration import load_profile as load;"
         f"before = signal.getsignal(signal.SIGINT); profile = {call};"
         "print(profile.scheduler, signal.getsignal(signal.SIGINT) is before)"
     )

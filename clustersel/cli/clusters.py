@@ -38,7 +38,7 @@ def submit(context: click.Context, words: tuple[str, ...]) -> None:
     kind: Any = command.kind
     job = submit_run(as_request(kind(**settings)))
     folder = settings.get("output") or settings["run"]
-    click.echo(f"Submitted job {job.id}. Follow it with `clustersel status {folder}`.")
+    click.echo(f"Submitted job {job}. Follow it with `clustersel status {folder}`.")
 
 
 @click.command()

@@ -2,8 +2,8 @@
 
 import json
 import sys
+import time
 from dataclasses import asdict
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -19,27 +19,24 @@ _run = click.argument("run", type=options.PATH)
 @click.command()
 @_run
 @click.option("--json", "as_json", is_flag=True, help="Print it as JSON.")
-def status(run: Path, as_json: bool) -> None:
+@click.option("--watch", is_flag=True, help="Keep it up to date until the run ends.")
+def status(run: Path, as_json: bool, watch: bool) -> None:
     """Show how far a run has come. It needs only the folder, so it works from any node."""
+    from clustersel.engine.status import ENDS, describe_status
     from clustersel.engine.status import status as status_of
 
-    found = status_of(run)
-    if as_json:
-        click.echo(json.dumps(asdict(found), indent=1))
-        return
-    click.echo(f"{found.command}: {found.state}" + (f" ({found.driver})" if found.driver else ""))
-    for stage in found.stages:
-        click.echo(
-            f"  {stage.name:<24} {stage.done / stage.partitions:>4.0%} of {stage.partitions}"
-        )
-    if found.seconds_left is not None:
-        click.echo(f"About {timedelta(seconds=round(found.seconds_left))} left in this stage.")
-    if found.jobs:
-        click.echo("Jobs: " + ", ".join(f"{job.id} ({job.role})" for job in found.jobs))
-    for text in filter(None, (found.waiting, found.dashboard)):
-        click.echo(text)
-    if found.state in ("failed", "stopped"):
-        click.echo(found.error or "`clustersel resume` goes on from here.")
+    shown, began = "", time.monotonic()
+    while True:
+        found = status_of(run)
+        text = json.dumps(asdict(found), indent=1) if as_json else "\n".join(describe_status(found))
+        if text != shown:
+            if watch:
+                click.clear()  # which does nothing unless this is a terminal
+            click.echo(shown := text)
+        if not watch or found.state in ENDS:
+            return
+        # Without a driver each look asks the scheduler, which resents frequent questions.
+        time.sleep(min(1 + (time.monotonic() - began) / 10, 3 if found.driver else 30))
 
 
 def _genes(conservation: bool, **given: Any) -> None:

@@ -1,7 +1,6 @@
 """The driver, which finds what is missing or damaged in a plan's stages and has it done."""
 
 import shutil
-import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -81,7 +80,7 @@ class Driver:
                 receipt.path.unlink()
 
         record = self._record
-        record.stages[name], record.started = len(tasks), time.time()
+        record.stages[name] = len(tasks)
         record.keys[name], record.options[name] = (
             self._keys.of_stages[name],
             self._keys.options[name],

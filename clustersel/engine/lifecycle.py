@@ -1,6 +1,7 @@
 """Starting a run in a folder, or taking up the run there, without harming what the folder holds."""
 
 import errno
+import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -9,12 +10,19 @@ from pathlib import Path
 
 from clustersel import __version__
 from clustersel.engine import earlier_runs
+from clustersel.engine.clusters.batch_queue import (
+    cancel_jobs,
+    release_workers,
+    survey,
+    working_jobs,
+)
 from clustersel.engine.clusters.jobs import (
     CANCELLED,
     DASHBOARD,
+    HANDING_OVER,
+    IN_A_JOB,
     TICKET,
     WAITING,
-    cancel_jobs,
     recorded_jobs,
 )
 from clustersel.engine.dispatch import WORTH_A_CLUSTER, Dispatcher
@@ -26,13 +34,15 @@ from clustersel.engine.plan import Plan
 from clustersel.engine.receipts import CHECKPOINTS
 from clustersel.engine.record import RECORD, Record
 from clustersel.engine.warnings import keeping_warnings
-from clustersel.errors import ClusterselError, InputError, ProfileError
+from clustersel.errors import ClusterselError, InputError, ProfileError, not_allowed
 
 
 def execute(plan: Plan) -> None:
     """Do whatever the plan's folder lacks. Work that an earlier driver finished there is kept."""
     folder = plan.folder
-    with _claim(plan) as (record, earlier), ExitStack() as stack:
+    with _claim(plan, bool(plan.request.cluster)) as (record, earlier), ExitStack() as stack:
+        if recorded_jobs(folder, "worker"):  # which this driver may turn out not to need
+            stack.callback(release_workers, folder)
         dispatcher = Dispatcher(folder, plan.request, stack)
         is_outdated = earlier is not None and earlier_runs.is_outdated(earlier)
         hash_inputs(record, partial(dispatcher.gather, "hash"), whole=is_outdated)
@@ -58,7 +68,7 @@ def execute(plan: Plan) -> None:
 def reserve(plan: Plan) -> Iterator[None]:
     """Hold the folder for a run that a batch job will execute. Another run there is refused now,
     as far as that can be told without reading large inputs."""
-    with _claim(plan) as (record, earlier):
+    with _claim(plan, keeps_waiting_workers=False) as (record, earlier):
         if earlier:
             if unhashed_bytes(record) < WORTH_A_CLUSTER:
                 hash_inputs(record, lambda jobs, _: [job() for job in jobs])
@@ -69,7 +79,7 @@ def reserve(plan: Plan) -> Iterator[None]:
 
 
 @contextmanager
-def _claim(plan: Plan) -> Iterator[tuple[Record, Record | None]]:
+def _claim(plan: Plan, keeps_waiting_workers: bool) -> Iterator[tuple[Record, Record | None]]:
     """Lock the folder, and clear up after any driver that died in it. Gives the record of the new
     request, whose inputs may lack their hashes, and that of the run which was there."""
     folder, request = plan.folder, plan.request
@@ -80,17 +90,28 @@ def _claim(plan: Plan) -> Iterator[tuple[Record, Record | None]]:
     _refuse_foreign_files(plan)
     inputs, stamps = describe_inputs(request.inputs, load_earlier())
     record = Record(request.command, request.parameters, inputs, stamps=stamps, version=__version__)
+    record.planned, record.started = [stage.name for stage in plan.stages], time.time()
     with explaining_disk_errors(folder), locking(folder):
         if earlier := load_earlier():
             earlier_runs.refuse_to_replace_finished(folder, record, earlier)
         else:
             record.save(folder)
-        cancel_jobs(folder, recorded_jobs(folder, "worker"))
-        for leftover in (CANCELLED, TICKET, DASHBOARD, WAITING):
+        _clear_jobs(folder, keeps_waiting_workers)
+        for leftover in (CANCELLED, HANDING_OVER, TICKET, DASHBOARD, WAITING):
             (folder / leftover).unlink(missing_ok=True)
         if earlier and not earlier.finished:
             _sweep_drafts(plan)
         yield record, earlier
+
+
+def _clear_jobs(folder: Path, keeps_waiting_workers: bool) -> None:
+    """Cancel an earlier driver's workers, and forget the drivers' jobs that are gone."""
+    workers = working_jobs(folder) if keeps_waiting_workers else recorded_jobs(folder, "worker")
+    cancel_jobs(folder, workers)
+    others = (x for x in recorded_jobs(folder, "driver") if x.name != os.environ.get(IN_A_JOB))
+    for job, listing in survey(others).items():
+        if listing.phase == "gone":
+            job.forget(folder)
 
 
 def _refuse_foreign_files(plan: Plan) -> None:
@@ -124,6 +145,8 @@ def explaining_disk_errors(folder: Path) -> Iterator[None]:
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             problem = f"The disk or quota that holds {folder} is full. Free some space"
+        elif error.errno == errno.EACCES and _is_unreadable(error.filename):
+            raise not_allowed(error) from None
         elif error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR):
             problem = f"{error.filename or folder} cannot be written: {error.strerror}. Mend that"
         else:
@@ -131,3 +154,7 @@ def explaining_disk_errors(folder: Path) -> Iterator[None]:
         raise ClusterselError(
             f"{problem}, then repeat the command; finished work is kept."
         ) from None
+
+
+def _is_unreadable(path: str | None) -> bool:
+    return path is not None and os.path.lexists(path) and not os.access(path, os.R_OK)

@@ -1,5 +1,6 @@
 """One driver at a time. It holds an operating-system lock, so it dies with its driver."""
 
+import errno
 import fcntl
 import os
 import socket
@@ -48,4 +49,12 @@ def _try_lock(lock: TextIO, mode: int) -> bool:
         fcntl.flock(lock, mode | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
+    except OSError as error:
+        if error.errno not in (errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOLCK):
+            raise
+        raise ClusterselError(
+            f"The file system that holds {Path(lock.name).parents[1]} has no flock "
+            f"({error.strerror}), which keeps two drivers out of one run. Use a folder on another "
+            "file system, or have this one mounted with the option flock."
+        ) from None
     return True

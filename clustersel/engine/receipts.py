@@ -11,6 +11,8 @@ from typing import Any
 
 from isal import isal_zlib
 
+from clustersel.errors import not_allowed
+
 CHECKPOINTS = "checkpoints"
 WORK = f"{CHECKPOINTS}/work"  # what stages hand to each other
 SCRATCH = f"{CHECKPOINTS}/scratch"  # the same, in a folder for each stage, until it has been read
@@ -35,8 +37,13 @@ def stamp(path: Path) -> str:
 
 def receipts_of(folder: Path, stage: str) -> list["Receipt"]:
     """The receipts that a stage has issued so far."""
-    paths = (folder / CHECKPOINTS / stage).glob("*.json")
-    return [Receipt(folder, stage, path.stem) for path in paths]
+    try:  # `glob` would take a folder that we may not read for an empty one
+        paths = list((folder / CHECKPOINTS / stage).iterdir())
+    except FileNotFoundError:
+        return []
+    except PermissionError as error:
+        raise not_allowed(error) from None
+    return [Receipt(folder, stage, path.stem) for path in paths if path.suffix == ".json"]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from clustersel.engine.receipts import CHECKPOINTS, write_json
-from clustersel.errors import InputError
+from clustersel.errors import InputError, not_allowed
 from clustersel.store.provenance import FORMAT_VERSION, Fingerprint, fingerprint, library_versions
 
 RECORD = Path(CHECKPOINTS, "run.json")
@@ -20,10 +20,11 @@ class Record:
     inputs: dict[str, Fingerprint | list[Fingerprint]]
     format_version: int = FORMAT_VERSION
     stages: dict[str, int] = field(default_factory=dict)  # the partitions of each, so far
-    started: float = 0.0  # when the latest driver began its latest stage
+    started: float = 0.0  # when the latest driver began
     finished: bool = False
     error: str = ""  # what stopped the latest driver
     rejected: bool = False  # that error was in the input
+    planned: list[str] = field(default_factory=list)  # the names of all the stages, in order
     version: str = ""  # of clustersel
     stamps: dict[str, str] = field(default_factory=dict)  # of each input, when it was hashed
     keys: dict[str, str] = field(default_factory=dict)  # of the stages that have begun
@@ -39,6 +40,8 @@ class Record:
                 return cls(**content)
         except (FileNotFoundError, NotADirectoryError):
             raise InputError(f"{folder} holds no run. Give the folder that -o named.") from None
+        except PermissionError as error:
+            raise not_allowed(error) from None
         except (ValueError, KeyError, TypeError):
             raise InputError(
                 f"{folder / RECORD} is damaged, so the run cannot be identified. Start it again "

@@ -30,7 +30,7 @@ class Workplace(Options):
         None, "Work in batch jobs: slurm, pbs, torque, or a YAML profile.", metavar="PROFILE"
     )
     jobs: int | None = option(
-        None, "How many such jobs to keep running. The default is 4.", within=(1, 4096)
+        None, "The most such jobs at a time. The default is 4.", within=(1, 4096)
     )
     client: Any = option(
         None,

@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Collection, Mapping
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -11,7 +12,11 @@ from clustersel.errors import InputError, quote
 from clustersel.formats.files import MAX_LINE, PathLike, read_whole
 
 
-class _Loader(yaml.SafeLoader):
+class _AsTyped(yaml.SafeLoader):
+    """A loader that leaves a time as it was typed."""
+
+
+class _Loader(_AsTyped):
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         """YAML forbids a key to come twice, but PyYAML would take the last."""
         seen = set()
@@ -27,7 +32,12 @@ def _integer(loader: Any, node: Any) -> Any:
     return node.value if re.search(r":|^0\d", node.value) else loader.construct_yaml_int(node)
 
 
-_Loader.add_constructor("tag:yaml.org,2002:int", _integer)
+_AsTyped.add_constructor("tag:yaml.org,2002:int", _integer)
+
+
+def read_as_typed(path: Path) -> dict[str, Any]:
+    """Read another program's YAML file, which that program has already found valid."""
+    return dict(yaml.load(path.read_bytes(), _AsTyped))
 
 
 def read_settings(path: PathLike) -> dict[str, Any]:

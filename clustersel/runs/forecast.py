@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from clustersel.engine.clusters.profiles import load_profile
+from clustersel.engine.clusters.configuration import load_profile
 from clustersel.engine.plan import Plan
 
 _PROCESS = 3e8  # bytes, for Python and the libraries

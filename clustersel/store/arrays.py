@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clustersel.errors import InputError
+from clustersel.errors import InputError, not_allowed
 from clustersel.store.damage import report_damage
 from clustersel.store.provenance import FORMAT_VERSION
 
@@ -119,6 +119,8 @@ class Store:
                 raise report_damage(self.path, f"{file.relative_to(self.path)} is missing")
         try:
             return np.asarray(array[region])
+        except PermissionError as error:
+            raise not_allowed(error) from None
         except (ValueError, RuntimeError, OSError) as error:
             raise report_damage(
                 self.path, f"{variable.name} cannot be read: {error}", files
@@ -185,6 +187,8 @@ class Store:
         """The attributes of a sealed store, which must be of this kind if one is given."""
         try:
             attributes = dict(json.loads((self.path / "zarr.json").read_bytes())["attributes"])
+        except PermissionError as error:
+            raise not_allowed(error) from None
         except (OSError, ValueError, KeyError):
             attributes = {}
         if not attributes or (kind and attributes.get("kind") != kind):
@@ -201,6 +205,8 @@ class Store:
 
         try:
             array = zarr.open_array(self.path / variable.name, mode="r+", zarr_format=3)
+        except PermissionError as error:
+            raise not_allowed(error) from None
         except (ValueError, FileNotFoundError):
             metadata = self.path / variable.name / "zarr.json"
             raise report_damage(

@@ -3,6 +3,7 @@
 import logging
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from clustersel.engine.clusters.workers import start_workers
@@ -26,19 +27,24 @@ def doctor(cluster: PathLike, *, folder: PathLike = ".", wait: float = 600) -> N
             locking(trial),
             start_workers(trial, Workplace(cluster=cluster, jobs=1, dashboard=False)) as workers,
         ):
-            assert workers.supervisor
-            workers.supervisor.patience = 1
-            workers.supervisor.tend()
+            supervisor = workers.supervisor
+            assert supervisor
+            supervisor.patience, deadline = 1, time.monotonic() + wait
+
+            def await_that(condition: Callable[[], bool]) -> None:
+                while not condition():
+                    supervisor.expect(1)
+                    if time.monotonic() > deadline:
+                        raise ClusterselError(
+                            f"The job did not start in {wait:g} s. {supervisor.waiting} Try "
+                            "another queue, or a longer --wait."
+                        )
+                    time.sleep(0.1)
+
+            future = workers.client.submit(_examine, trial)
+            await_that(lambda: supervisor.was_accepted)
             log.info("ok: the scheduler took the job")
-            future, deadline = workers.client.submit(_examine, trial), time.monotonic() + wait
-            while not future.done():
-                if time.monotonic() > deadline:
-                    raise ClusterselError(
-                        f"The job did not start in {wait:g} s. Try another queue, or a longer "
-                        "--wait."
-                    )
-                workers.supervisor.tend()
-                time.sleep(0.1)
+            await_that(future.done)
             versions, sees_hold = future.result()
         log.info("ok: it connected back, over TLS")
         if not (trial / "written").exists():

@@ -9,6 +9,7 @@
 
 import asyncio
 import hmac
+from pathlib import Path
 from typing import Any
 
 from distributed import Scheduler, Status, Worker
@@ -21,8 +22,8 @@ class GuardedScheduler(Scheduler):
     Login nodes are shared, and the dashboard shows logs and paths.
     """
 
-    def __init__(self, token: str, **options: Any):
-        self.token = token
+    def __init__(self, token: str, folder: Path, **options: Any):
+        self.token, self.run_folder = token, folder
         super().__init__(http_prefix=f"/{token}", dashboard_address="127.0.0.1:0", **options)
 
     def start_http_server(self, *arguments: Any, **options: Any) -> None:

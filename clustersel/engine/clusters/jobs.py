@@ -1,30 +1,45 @@
-"""The batch jobs of a run, as its folder records them, and what their queue says of them."""
+"""The batch jobs of a run, as its folder records them, and the files by which they speak."""
 
-import getpass
 import json
-import shlex
-import subprocess
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Literal
 
 from clustersel.engine.receipts import CHECKPOINTS, write_json
 
 JOBS = Path(CHECKPOINTS, "jobs")
-TICKET = JOBS / "ticket"  # the scheduler's address and the TLS key
+TICKET = JOBS / "ticket"  # the driver's addresses and the TLS key
 DASHBOARD = JOBS / "dashboard"
-WAITING = JOBS / "waiting"  # why no worker has connected
+WAITING = JOBS / "waiting"  # why no worker is connected; it is emptied when one is
 CANCELLED = JOBS / "cancelled"
+HANDING_OVER = JOBS / "handing-over"  # the driver is near its wall time, and asks for no more jobs
+
+IN_A_JOB = "CLUSTERSEL_JOB"
+"""The environment variable that holds a job's name, within that job."""
+
+Role = Literal["worker", "driver"]
+Mark = Literal["joined", "stopped", "ended"]
+"""A worker has "joined" the driver; a job was "stopped" on purpose; its script has "ended"."""
 
 
 @dataclass(frozen=True)
 class BatchJob:
+    """A job is recorded before it is submitted, so that a kill or a timeout cannot lose it."""
+
     name: str
-    role: str  # "worker" or "driver"
+    role: Role
     scheduler: str
-    id: str
+    id: str  # whole, as the scheduler gave it; empty until the scheduler confirms the job
     cancel_command: str
+    place: str = ""  # its Slurm cluster or PBS server, where that is not the default
+    title: str = ""  # its name in the queue, which no other job has
+    owner: str = ""
+    profile: str = ""  # the digest of the profile that it was made from
+    submitted: float = 0.0  # seconds since the epoch
+
+    def __str__(self) -> str:
+        return self.id or self.title
 
     def save(self, folder: Path) -> "BatchJob":
         write_json(folder / JOBS / f"{self.name}.json", asdict(self))
@@ -34,60 +49,32 @@ class BatchJob:
         (folder / JOBS / f"{self.name}.json").unlink(missing_ok=True)
 
 
-def log_of(folder: Path, name: str, mark: str = "") -> Path:
-    """With a `mark`, the empty file by which a job tells that it "ended", or was "stopped"."""
+def recorded_jobs(folder: Path, role: Role | None = None) -> list[BatchJob]:
+    """The jobs that may still be in the queue, the oldest first."""
+    jobs = []
+    for path in (folder / JOBS).glob("*.json"):
+        with suppress(FileNotFoundError):  # it has just been forgotten
+            jobs.append(BatchJob(**json.loads(path.read_bytes())))
+    return sorted((x for x in jobs if role in (None, x.role)), key=lambda job: job.submitted)
+
+
+def log_of(folder: Path, name: str, mark: Mark | None = None) -> Path:
+    """The log of the job with this name, or the empty file beside it that is one of its marks."""
     return folder / "logs" / (f"{name}.log.{mark}" if mark else f"{name}.log")
 
 
-def recorded_jobs(folder: Path, role: str | None = None) -> list[BatchJob]:
-    jobs = []
-    for path in sorted((folder / JOBS).glob("*.json")):
-        with suppress(FileNotFoundError):  # it has just ended
-            jobs.append(BatchJob(**json.loads(path.read_bytes())))
-    return [job for job in jobs if role in (None, job.role)]
-
-
-def cancel_jobs(folder: Path, jobs: Sequence[BatchJob]) -> None:
-    """A job stays on record if its scheduler cannot be reached from here."""
-    for job in jobs:
-        if _call(*shlex.split(job.cancel_command), job.id) is not None:
-            job.forget(folder)
+def last_words(folder: Path, name: str) -> str:
+    """A sentence that gives the end of a job's log, or says that there is none."""
+    if not (path := log_of(folder, name)).exists():
+        return f"It did not write {path}. Check that the compute nodes can write to that folder."
+    lines = path.read_text(errors="replace").strip().splitlines()
+    return f"{path} ends: {' | '.join(lines[-5:])}" if lines else f"{path} is empty."
 
 
 def write_private(path: Path, text: str) -> None:
+    """Write a file that only this user can read. It appears whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.unlink(missing_ok=True)
-    path.touch(0o600)
-    path.write_text(text)
-
-
-def queue_states(jobs: Sequence[BatchJob]) -> dict[str, str]:
-    """By name: "" for a job that has left the queue, or else its state and why it waits.
-
-    A job is left out if its scheduler does not answer, or is neither Slurm nor PBS.
-    """
-    states = {}
-    slurm = [job for job in jobs if job.scheduler == "slurm"]
-    answer = _call("squeue", "-ha", "-u", getpass.getuser(), "-o", "%i %T (%r)") if slurm else None
-    if answer and answer.returncode == 0:
-        listed = dict(line.split(" ", 1) for line in answer.stdout.splitlines())
-        states = {job.name: listed.get(job.id, "") for job in slurm}
-    for job in (job for job in jobs if job.scheduler == "pbs"):
-        if (answer := _call("qstat", "-f", job.id)) is None:
-            continue
-        facts = dict(
-            line.strip().split(" = ", 1) for line in answer.stdout.splitlines() if " = " in line
-        )
-        state = facts.get("job_state")
-        if state in ("C", "F") or "Unknown Job" in answer.stderr or "has finished" in answer.stderr:
-            states[job.name] = ""
-        elif state:
-            states[job.name] = f"{state} ({facts.get('comment', 'no reason given')})"
-    return states
-
-
-def _call(*command: str) -> "subprocess.CompletedProcess[str] | None":
-    try:
-        return subprocess.run(command, capture_output=True, text=True, timeout=60)
-    except (OSError, subprocess.TimeoutExpired):
-        return None
+    (draft := path.with_suffix(".partial")).unlink(missing_ok=True)
+    draft.touch(0o600)
+    draft.write_text(text)
+    draft.replace(path)

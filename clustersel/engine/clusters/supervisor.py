@@ -1,13 +1,31 @@
-"""Keeping a number of worker jobs alive, and telling why when that cannot be done."""
+"""Keeping as many worker jobs as there is work for, and telling why when that cannot be done."""
 
 import logging
+import math
+import os
+import signal
+import subprocess
+import threading
 import time
-import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clustersel.engine.clusters.jobs import WAITING, BatchJob, cancel_jobs, log_of, queue_states
+from clustersel.engine.clusters import batch_queue
+from clustersel.engine.clusters.jobs import (
+    CANCELLED,
+    HANDING_OVER,
+    IN_A_JOB,
+    WAITING,
+    BatchJob,
+    last_words,
+    log_of,
+    recorded_jobs,
+)
 from clustersel.engine.clusters.profiles import Profile
+from clustersel.engine.clusters.schedulers import Listing
 from clustersel.errors import ClusterselError
 
 if TYPE_CHECKING:
@@ -15,70 +33,190 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("clustersel")
 
+LEAST_IDLE, _MOST_IDLE = 10.0, 300.0  # seconds, for which a worker that is not needed is kept
+_LONGEST_PAUSE = 60.0  # seconds, between submissions that fail
+
+
+@dataclass
+class _Held:
+    """A job that the run wants."""
+
+    job: BatchJob
+    listing: Listing = field(default_factory=lambda: Listing("unknown"))
+    queued: float | None = None  # the seconds that it took to connect, once it has
+    last_busy: float = 0.0
+
 
 class Supervisor:
-    def __init__(self, client: "Client", profile: Profile, folder: Path, count: int):
-        self._client, self._profile, self._folder, self._count = client, profile, folder, count
-        self._jobs: dict[str, BatchJob] = {}
-        self._began, self._next_tend, self._next_poll = time.monotonic(), 0.0, 0.0
-        self._connected: set[str] = set()
-        self._failures, self._reason = 0, ""
-        self.patience = max(3, count + 1)
-        """Jobs that may die in a row before they connect."""
+    """It works in a thread of its own, so that a slow scheduler holds up no task."""
 
-    def tend(self) -> None:
-        """Replace the jobs that have ended. Call it often."""
-        if (now := time.monotonic()) < self._next_tend:
-            return
-        self._next_tend = now + 1
-        workers = self._client.scheduler_info(n_workers=-1)["workers"]
-        live = {worker["name"] for worker in workers.values()}
-        if live - self._connected:
-            self._connected, self._failures = self._connected | live, 0
-        absent = [job for name, job in self._jobs.items() if name not in live]
-        states = {}
-        if absent and now >= self._next_poll:  # schedulers resent frequent questions
-            self._next_poll = now + min(2 + (now - self._began) / 10, 30)
-            states = queue_states(absent)
-        for job in absent:
-            gone = states.get(job.name) == "" or log_of(self._folder, job.name, "ended").exists()
-            if gone or job.name in self._connected:
-                self._bury(job, alone=not live)
-        self._explain("" if live else next(filter(None, states.values()), self._reason))
-        while len(self._jobs) < self._count and self._failures < 3 * self.patience:
-            name = f"worker-{uuid.uuid4().hex[:8]}"
-            self._jobs[name] = self._profile.submit(self._folder, "worker", name)
+    def __init__(self, client: "Client", profile: Profile, folder: Path, ceiling: int):
+        self._client, self._profile, self._folder, self._ceiling = client, profile, folder, ceiling
+        earlier = recorded_jobs(folder, "worker")
+        usable = {job for job in earlier if job.profile == profile.digest}
+        usable -= {*batch_queue.working_jobs(folder)}
+        self._held = {job.name: _Held(job) for job in earlier if job in usable}
+        self._leaving = [job for job in earlier if job not in usable]
+        self._began = time.monotonic()
+        self._next_survey = self._next_submission = self._pause = 0.0
+        self._failures, self._refusal = 0, ""
+        self._own_worker: subprocess.Popen[bytes] | None = None
+        self._error: Exception | None = None
+        self._woken, self._stopped = threading.Event(), threading.Event()
+        self._tasks = 0
+        self.patience = max(3, ceiling + 1)
+        """Jobs that may die in a row before they connect."""
+        self.waiting = ""
+        """Why no worker is connected."""
+        self.was_accepted = False
+        """Whether the scheduler has taken any job."""
+
+    @contextmanager
+    def at_work(self) -> Iterator[None]:
+        thread = threading.Thread(target=self._keep_tending, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            self._stopped.set()
+            self._woken.set()
+            thread.join()
+            if self._own_worker and self._own_worker.poll() is None:
+                os.killpg(self._own_worker.pid, signal.SIGTERM)
+
+    def expect(self, tasks: int) -> None:
+        """Take the number of unfinished tasks, and raise the error that stops the run, if any."""
+        if self._error:
+            raise self._error
+        has_grown, self._tasks = tasks > self._tasks, tasks
+        if has_grown:
+            self._woken.set()
 
     def was_stopped(self, name: str) -> bool:
         """Whether a worker was told to end, by its wall time or a cancellation, or else died."""
         return log_of(self._folder, name, "stopped").exists()
 
     def last_words(self, name: str) -> str:
-        path = log_of(self._folder, name)
-        if not path.exists():
-            return (
-                f"It did not write {path}. Check that the compute nodes can write to that folder."
-            )
-        return f"{path} ends: " + " | ".join(
-            path.read_text(errors="replace").strip().splitlines()[-5:]
-        )
+        return last_words(self._folder, name)
 
-    def _explain(self, reason: str) -> None:
-        """Why there is no worker: to the log, and to `status`."""
-        if reason != self._reason:
-            self._reason = reason
-            text = f"Waiting for the first worker. Its job is {reason.removesuffix(' (None)')}."
-            (self._folder / WAITING).write_text(text if reason else "")
-            if reason:
-                log.info(text)
+    @property
+    def _wanted(self) -> int:
+        return min(math.ceil(self._tasks / self._profile.cores), self._ceiling)
 
-    def _bury(self, job: BatchJob, alone: bool) -> None:
-        del self._jobs[job.name]
-        cancel_jobs(self._folder, [job])
-        if job.name not in self._connected and not self.was_stopped(job.name):
+    def _keep_tending(self) -> None:
+        try:
+            while not self._stopped.is_set():
+                self._tend()
+                self._woken.wait(1)
+                self._woken.clear()
+        except Exception as error:
+            self._error = error
+
+    def _tend(self) -> None:
+        workers = self._client.scheduler_info(n_workers=-1)["workers"]
+        live = {worker["name"]: address for address, worker in workers.items()}
+        for name, held in self._held.items():
+            if name in live and held.queued is None:
+                held.queued, held.last_busy = time.time() - held.job.submitted, time.monotonic()
+                self._failures, self.was_accepted = 0, True
+        absent = [held for name, held in self._held.items() if name not in live]
+        if (absent or self._leaving) and time.monotonic() >= self._next_survey:
+            self._ask_after(absent, alone=not live)
+        for held in absent:
+            has_ended = log_of(self._folder, held.job.name, "ended").exists()
+            if has_ended or held.listing.phase == "gone" or held.queued is not None:
+                self._bury(held, alone=not live)
+        self._release_idle(live)
+        self._submit_missing()
+        self._explain(is_alone=not live)
+
+    def _ask_after(self, absent: list[_Held], alone: bool) -> None:
+        self._leaving = list(batch_queue.cancel_jobs(self._folder, self._leaving))
+        listings = batch_queue.survey(held.job for held in absent)
+        for held in absent:
+            before, held.listing = held.listing, listings[held.job]
+            held.job = batch_queue.confirmed(self._folder, held.job, held.listing)
+            if alone and before.phase == held.listing.phase == "hopeless":
+                raise ClusterselError(batch_queue.describe_hopeless(held.job, held.listing))
+        now = time.monotonic()  # schedulers resent frequent questions
+        self._next_survey = now + min(1 + (now - self._began) / 10, 30)
+
+    def _bury(self, held: _Held, alone: bool) -> None:
+        job = self._held.pop(held.job.name).job
+        self._leaving.append(job)
+        has_worked = log_of(self._folder, job.name, "joined").exists()
+        was_queued = job.id or log_of(self._folder, job.name).exists()
+        if was_queued and not has_worked and not self.was_stopped(job.name):
             self._failures += 1
-        if alone and self._failures >= self.patience:
-            raise ClusterselError(
-                f"The workers' jobs end before they connect. The last was job {job.id}. "
-                + self.last_words(job.name)
-            )
+            if alone and self._failures >= self.patience:
+                raise ClusterselError(
+                    f"The workers' jobs end before they connect. The last was job {job}. "
+                    + self.last_words(job.name)
+                )
+
+    def _release_idle(self, live: dict[str, str]) -> None:
+        """A worker that is not needed may idle for as long as it queued, which is about what its
+        replacement would cost."""
+        now, spare = time.monotonic(), len(live) - self._wanted
+        busy = self._client.processing() if spare > 0 else None
+        for name, held in list(self._held.items()):
+            if busy is None or name not in live or busy.get(live[name]):
+                held.last_busy = now
+            elif spare and now > held.last_busy + min(
+                max(held.queued or 0, LEAST_IDLE), _MOST_IDLE
+            ):
+                log_of(self._folder, name, "stopped").touch()
+                self._leaving.append(self._held.pop(name).job)
+                self._next_survey, spare = 0, spare - 1
+
+    def _submit_missing(self) -> None:
+        """After a refusal, wait twice as long as the last time before trying again."""
+        while len(self._held) < self._wanted and self._may_submit():
+            job: BatchJob | None
+            try:
+                job = batch_queue.submit_job(self._folder, self._profile, "worker")
+                self._pause, self._refusal, self.was_accepted = 0, "", True
+            except batch_queue.Refusal as refusal:
+                job = refusal.doubtful
+                self._take(refusal)
+            if job:
+                self._held[job.name] = _Held(job)
+
+    def _may_submit(self) -> bool:
+        is_closing = any((self._folder / mark).exists() for mark in (CANCELLED, HANDING_OVER))
+        is_due = time.monotonic() >= self._next_submission and self._failures < 3 * self.patience
+        return is_due and not is_closing and not self._stopped.is_set()
+
+    def _take(self, refusal: batch_queue.Refusal) -> None:
+        """While the scheduler holds a job like the one that it rejects, the profile is sound."""
+        has_jobs = any(held.job.id for held in self._held.values())
+        if refusal.trouble == "rejection" and not has_jobs:
+            raise refusal
+        if not self._refusal:
+            log.info("%s The run goes on, and will ask again.", refusal)
+        self._refusal, self._pause = str(refusal), min(max(2 * self._pause, 1), _LONGEST_PAUSE)
+        self._next_submission = time.monotonic() + self._pause
+        if refusal.trouble == "limit" and not has_jobs and IN_A_JOB in os.environ:
+            self._work_here()
+
+    def _work_here(self) -> None:
+        """A driver whose own job fills the user's quota starts a worker within that job."""
+        if self._own_worker is None or self._own_worker.poll() is not None:
+            script = self._profile.script(self._folder, "worker", batch_queue.new_name("worker"))
+            self._own_worker = subprocess.Popen(["bash", "-c", script], process_group=0)
+
+    def _explain(self, is_alone: bool) -> None:
+        """Say why there is no worker: to the log, and to `status`."""
+        text = ""
+        if is_alone and self._tasks:
+            listing = next((x.listing for x in self._held.values() if x.listing.words), None)
+            text = f"Waiting for a worker. {self._refusal}".strip()
+            if listing and listing.phase != "unknown":
+                text = f"Waiting for a worker. Its job is {listing.words}."
+            elif listing and not self._refusal:
+                text = f"Waiting for a worker. Its job's state is unknown: {listing.words}."
+        if text != self.waiting:
+            (self._folder / WAITING).write_text(text)
+            self.waiting = text
+            if text:
+                log.info(text)

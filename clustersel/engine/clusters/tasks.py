@@ -38,12 +38,12 @@ class ClusterTasks:
         """A stage of few tasks goes first, since others tend to wait for it."""
         self._send([_Sent(stage, label, job, -len(jobs)) for label, job in jobs.items()])
         if self._supervisor:
-            self._supervisor.tend()
+            self._supervisor.expect(len(self._running))
 
     def poll(self) -> Ended | None:
-        """Look after the workers, and wait a moment for a job to end."""
+        """Tell the supervisor how much work there is, and wait a moment for a job to end."""
         if self._supervisor:
-            self._supervisor.tend()
+            self._supervisor.expect(len(self._running))
         try:
             future = self._finished.get(timeout=0.2)
         except queue.Empty:

@@ -3,6 +3,7 @@
 import json
 import logging
 import secrets
+import socket
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,12 +12,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from clustersel import __version__
+from clustersel.engine.clusters.batch_queue import release_workers
 from clustersel.engine.clusters.dashboard import directions_to
 from clustersel.engine.clusters.jobs import (
     DASHBOARD,
     TICKET,
-    cancel_jobs,
-    recorded_jobs,
     write_private,
 )
 from clustersel.engine.request import Workplace
@@ -60,7 +60,7 @@ def start_workers(folder: Path, execution: Workplace) -> Iterator[Workers]:
         if (client := execution.client) is not None:
             workers = Workers(client)
         elif name := execution.cluster:
-            from clustersel.engine.clusters.profiles import load_profile
+            from clustersel.engine.clusters.configuration import load_profile
 
             dashboard = execution.dashboard is not False
             jobs = _batch_workers(folder, load_profile(name), execution.jobs or 4, dashboard)
@@ -107,7 +107,8 @@ def _batch_workers(
     options |= {"protocol": "tls", "security": security, "allowed_failures": 0}
     with _cluster(folder, dashboard, options, {}) as (cluster, client):
         ticket = {
-            "address": given.get("contact_address") or cluster.scheduler_address,
+            "addresses": [given.get("contact_address") or cluster.scheduler_address]
+            + ([] if interface or set(place) - {"port"} else _other_addresses(cluster)),
             "certificate": security.tls_ca_file,
             "key": security.tls_worker_key,
             "interface": interface,
@@ -117,10 +118,22 @@ def _batch_workers(
         }
         try:
             write_private(folder / TICKET, json.dumps(ticket))
-            yield Workers(client, Supervisor(client, profile, folder, count))
+            with (supervisor := Supervisor(client, profile, folder, count)).at_work():
+                yield Workers(client, supervisor)
         finally:
             (folder / TICKET).unlink(missing_ok=True)
-            cancel_jobs(folder, recorded_jobs(folder, "worker"))
+            release_workers(folder)
+
+
+def _other_addresses(cluster: Any) -> list[str]:
+    """Dask gives the address that faces the internet, which compute nodes often cannot reach."""
+    import psutil
+
+    port = cluster.scheduler_address.rpartition(":")[2]
+    links = (link for links in psutil.net_if_addrs().values() for link in links)
+    hosts = (link.address for link in links if link.family == socket.AF_INET)
+    addresses = (f"tls://{host}:{port}" for host in hosts if not host.startswith("127."))
+    return [address for address in addresses if address != cluster.scheduler_address]
 
 
 @contextmanager
@@ -133,10 +146,10 @@ def _cluster(
     from clustersel.engine.clusters.internals import GuardedScheduler, close_http_port
 
     logging.getLogger("distributed.batched").setLevel(logging.WARNING)  # it laments a clean close
-    options = options | {"token": secrets.token_hex(16), "dashboard": dashboard}
+    options = options | {"token": secrets.token_hex(16), "dashboard": dashboard, "folder": folder}
     settings = quiet_settings(dashboard)
-    if not dashboard:
-        settings["distributed.scheduler.http.routes"] = []
+    routes = "distributed.scheduler.http.routes"
+    settings[routes] = [f"{__package__}.stages_page", *dask.config.get(routes)] if dashboard else []
     with dask.config.set(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Couldn't detect a suitable IP address")
         try:
