@@ -31,11 +31,11 @@ run()
 """
 
 
-def ingest(way, size, store):
-    """Give the cost of ingesting the input of this size, with kernels compiled in this way."""
-    shutil.rmtree(store, ignore_errors=True)
-    given = INPUTS[size]
-    arguments = ("ingest", given["maf"], "--tree", given["tree"], "-o", store)
+def scan(way, size, run):
+    """Give the cost of scanning the input of this size, with kernels compiled in this way."""
+    shutil.rmtree(run, ignore_errors=True)
+    given, quiet = INPUTS[size], ("--no-report", "--no-progress")
+    arguments = ("retention", given["maf"], "--tree", given["tree"], "-k", 8, "-o", run, *quiet)
     return process(sys.executable, "-c", PROGRAM.format(WAYS[way]), *arguments)
 
 
@@ -43,8 +43,8 @@ if __name__ == "__main__":
     given = options(__doc__, repeats=3, sizes="small,large", only="")
     for way in [way for way in WAYS if given.only in way]:
         with tempfile.TemporaryDirectory(dir=given.work) as folder:
-            os.environ["NUMBA_CACHE_DIR"], store = f"{folder}/cache", Path(folder, "store")
-            print(f"{way}\n  cold: {ingest(way, 'small', store)}", flush=True)
+            os.environ["NUMBA_CACHE_DIR"], run = f"{folder}/cache", Path(folder, "run")
+            print(f"{way}\n  cold: {scan(way, 'small', run)}", flush=True)
             for size in given.sizes.split(","):
-                best = min(ingest(way, size, store) for _ in range(given.repeats))
+                best = min(scan(way, size, run) for _ in range(given.repeats))
                 print(f"  warm, {size}: {best}", flush=True)

@@ -13,6 +13,11 @@ from slurm import daemon, output, until
 
 UNPACKED = Path(os.environ.get("GRID_ENGINE", Path(__file__).parents[1] / ".venv/gridengine"))
 PROGRAMS, SHARED = UNPACKED / "usr/lib/gridengine", UNPACKED / "usr/share/gridengine"
+# It must find its host's name, and its libraries in /usr/lib. Each command has mounts of its own.
+_MOUNTS = """mount --bind "$SGE_ROOT/hosts" /etc/hosts
+mount -t overlay overlay -o "lowerdir=$0/usr/lib:/usr/lib" /usr/lib
+exec "$@"
+"""
 
 
 def is_available():
@@ -61,8 +66,7 @@ def running_grid_engine(host):
         variables |= {"SGE_QMASTER_PORT": "6444", "SGE_EXECD_PORT": "6445"}
         variables |= {"PATH": f"{PROGRAMS}:{os.environ['PATH']}", "LD_LIBRARY_PATH": str(PROGRAMS)}
         stack.enter_context(mock.patch.dict(os.environ, variables))
-        named = 'mount --bind "$SGE_ROOT/hosts" /etc/hosts && exec "$@"'  # in its own mounts
-        prefix = *host.prefix, "sh", "-c", named, "sh"
+        prefix = *host.prefix, "sh", "-ec", _MOUNTS, UNPACKED
 
         def run(*command):
             subprocess.run([*prefix, *command], check=True)

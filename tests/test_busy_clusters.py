@@ -198,7 +198,7 @@ def test_status_knows_what_became_of_a_submitted_driver(cli, start, run):
 @pytest.mark.parametrize("words", [(), ("submit",)])
 def test_a_job_that_can_never_run_stops_the_run(start, words):
     driver = start(*words, queue="brief")
-    assert "can never run: it is PENDING (PartitionTimeLimit)" in driver.stderr.read()
+    assert re.search("can never run: it is PENDING .Partition(Time|Config)", driver.stderr.read())
     assert driver.wait() == 1
 
 

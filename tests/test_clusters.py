@@ -123,7 +123,7 @@ def test_a_cluster_that_cannot_work_says_why(
     [(failing_tasks.raises, "ZeroDivisionError"), (failing_tasks.dies, "kills its workers")],
 )
 def test_a_task_that_always_fails_stops_the_run(profile, tmp_path, monkeypatch, task, message):
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent))
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent), prepend=":")
     execution, began = {"cluster": profile(), "jobs": 1, "dashboard": False}, time.monotonic()
     request = DemoSettings(output=tmp_path, **execution)
     with pytest.raises(clustersel.ClusterselError, match=f'stage "doomed".*{message}'):
@@ -154,8 +154,8 @@ def test_only_the_user_gets_in(cli, slow, profile, tmp_path):
     stranger = Security.temporary()
     stranger.tls_ca_file = ticket["certificate"]  # it trusts the scheduler, but has another key
     for address, security in (
-        (ticket["address"], stranger),
-        (ticket["address"].replace("tls", "tcp"), None),
+        (ticket["addresses"][0], stranger),
+        (ticket["addresses"][0].replace("tls", "tcp"), None),
     ):
         with pytest.raises((OSError, RuntimeError)):
             Client(address, security=security, timeout=2)

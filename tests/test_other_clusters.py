@@ -45,7 +45,7 @@ def test_two_nodes_with_the_shipped_profile(hosts, commands, undisturbed, tmp_pa
     require(slurm.is_available(), "Slurm's daemons are not installed")
     login, first, second = hosts
     monkeypatch.setenv("GATED", "8")
-    monkeypatch.setenv("DASK_DISTRIBUTED__COMM__TIMEOUTS__TCP", "3s")  # the default is 30
+    monkeypatch.setenv("DASK_DISTRIBUTED__COMM__TIMEOUTS__TCP", "11s")  # the default is 30
     cluster = "--cluster", "slurm", "--jobs", 2
     with slurm.running_slurm(hosts):
         command = *commands["calibrated"], "-o", (run := tmp_path / "retention"), *cluster

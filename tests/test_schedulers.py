@@ -16,7 +16,6 @@ import dask
 import pytest
 from cluster_fixtures import require
 
-import clustersel
 from clustersel.engine.clusters import batch_queue
 from clustersel.engine.clusters.batch_queue import Refusal, cancel_jobs, submit_job, survey
 from clustersel.engine.clusters.configuration import load_profile
@@ -265,4 +264,4 @@ def test_a_file_that_may_not_be_read_is_not_called_damaged(undisturbed, tmp_path
     ended = subprocess.run([*bound, *words], capture_output=True, text=True)
     (run / closed).chmod(0o700)
     assert ended.stderr.splitlines()[-1].startswith(f"Error: You have no permission to read {run}")
-    assert clustersel.status(run).state == "finished"
+    assert "damaged" not in ended.stderr

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from clustersel.engine.clusters.jobs import CANCELLED
 from clustersel.engine.dispatch import Dispatcher
 from clustersel.engine.lock import locking
 from clustersel.engine.request import Workplace
@@ -16,4 +17,6 @@ def querying(folder: Path, place: Workplace, is_locked: bool = False) -> Iterato
     with ExitStack() as stack:
         if place.is_distributed and not is_locked:
             stack.enter_context(locking(folder))
+        if place.is_distributed:
+            (folder / CANCELLED).unlink(missing_ok=True)  # which was meant for an earlier driver
         yield Dispatcher(folder, place, stack)

@@ -61,10 +61,18 @@ def submit_run(request: Request) -> BatchJob:
         order["jobqueue"] = dask.config.get("jobqueue")  # which the job may not find by itself
         write_private(folder / _ORDER, json.dumps(order, default=_plain))
         job = submit_driver(folder, profile, PATIENCE)
-        if (listing := batch_queue.survey([job], timeout=5)[job]).phase == "hopeless":
-            batch_queue.cancel_jobs(folder, [job], batch_queue.CANCELLING)
-            raise ClusterselError(batch_queue.describe_hopeless(job, listing))
+        _refuse_if_hopeless(folder, job)
         return job
+
+
+def _refuse_if_hopeless(folder: Path, job: BatchJob) -> None:
+    """Cancel a new job that can never run. A scheduler's first word on it may be hasty."""
+    for pause in (0, 2):
+        time.sleep(pause)
+        if (listing := batch_queue.survey([job], timeout=5)[job]).phase != "hopeless":
+            return
+    batch_queue.cancel_jobs(folder, [job], batch_queue.CANCELLING)
+    raise ClusterselError(batch_queue.describe_hopeless(job, listing))
 
 
 def _clear_earlier_drivers(folder: Path) -> None:

@@ -21,8 +21,10 @@ _DASKS_NAME = "dask-worker"
 _PROLOGUE = """umask {umask}
 log={log}; exec >>"$log" 2>&1; rm -f "$log.stopped" "$log.ended"
 trap 'touch "$log.ended"' EXIT; trap 'touch "$log.stopped"; exit 143' TERM
-export {variable}={name}"""
-"""A job writes its own log, since a directive cannot quote a path. A requeued one starts afresh."""
+export {variable}={name} PATH="${{PBS_O_PATH:-${{SGE_O_PATH:-$PATH}}}}"
+"""
+"""A job writes its own log, since a directive cannot quote a path, and a requeued one starts
+afresh. PBS and Grid Engine replace the submitter's PATH, but keep it under another name."""
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("clustersel")
 
 LEAST_IDLE, _MOST_IDLE = 10.0, 300.0  # seconds, for which a worker that is not needed is kept
+_WAITING = "Waiting for a worker."
 _LONGEST_PAUSE = 60.0  # seconds, between submissions that fail
 
 
@@ -210,13 +211,13 @@ class Supervisor:
         text = ""
         if is_alone and self._tasks:
             listing = next((x.listing for x in self._held.values() if x.listing.words), None)
-            text = f"Waiting for a worker. {self._refusal}".strip()
+            text = f"{_WAITING} {self._refusal}".strip()
             if listing and listing.phase != "unknown":
-                text = f"Waiting for a worker. Its job is {listing.words}."
+                text = f"{_WAITING} Its job is {listing.words}."
             elif listing and not self._refusal:
-                text = f"Waiting for a worker. Its job's state is unknown: {listing.words}."
+                text = f"{_WAITING} Its job's state is unknown: {listing.words}."
         if text != self.waiting:
             (self._folder / WAITING).write_text(text)
             self.waiting = text
-            if text:
+            if text and text != _WAITING:
                 log.info(text)

@@ -24,9 +24,16 @@ async def work(folder: Path, name: str, threads: int, patience: str, scratch: st
     began = time.monotonic()
     signal.signal(signal.SIGTERM, stop)
     import dask
-    from distributed import Security, Worker
+    from distributed import Security, Worker, WorkerPlugin
 
     from clustersel.engine.clusters.internals import close_http_port, drain
+
+    class Leaving(WorkerPlugin):
+        def teardown(self, worker: Worker) -> None:
+            """Once its driver is lost, a worker would finish its tasks beside their repeats, and
+            may then never end."""
+            if log_of(folder, name, "joined").exists():
+                stop()
 
     seconds = dask.utils.parse_timedelta(patience)
     if (ticket := await _await_ticket(folder, seconds)) is None:
@@ -44,6 +51,7 @@ async def work(folder: Path, name: str, threads: int, patience: str, scratch: st
                 security=security,
                 interface=ticket["interface"],
                 local_directory=scratch,
+                plugins=(Leaving(),),
                 dashboard=False,
                 dashboard_address="127.0.0.1:0",
                 death_timeout=seconds,

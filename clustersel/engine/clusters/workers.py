@@ -36,12 +36,12 @@ def quiet_settings(is_watched: bool) -> dict[str, Any]:
     """Dask's settings for our own scheduler and workers.
 
     Dask always opens an HTTP port on a worker, which with these serves nothing until it is closed.
-    Its monitors wake many times a second, on the cores of the tasks, so they are slowed, and the
-    profiler runs only if a dashboard will show it.
+    Its monitors wake many times a second, on the cores of the tasks, so they are slowed. Its
+    profiler cannot see into kernels, and on Python 3.11 it can deadlock with a thread's start.
     """
     return {
         "distributed.worker.http.routes": [],
-        "distributed.worker.profile.enabled": is_watched,
+        "distributed.worker.profile.enabled": False,
         "distributed.admin.tick.interval": "500ms",
         "distributed.admin.system-monitor.interval": "500ms" if is_watched else "10s",
         "distributed.admin.system-monitor.gil.enabled": False,
