@@ -55,7 +55,10 @@ function slurm_job_submit(job, partitions, user)
     for _, other in pairs(slurm.jobs) do
         if other.job_state % 256 < 3 then room = room - 1 end
     end
-    if room > 0 then return slurm.SUCCESS end
+    if room > 0 then
+        os.execute("sleep 1")  -- slurm.jobs misses a job that came in the second of its last update
+        return slurm.SUCCESS
+    end
     slurm.log_user("QOSMaxSubmitJobPerUserLimit")
     return 2050
 end

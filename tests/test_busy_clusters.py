@@ -92,6 +92,15 @@ def test_a_job_whose_submission_timed_out_is_not_queued_twice(start, ends_well, 
     assert len(list(run.glob("logs/*.log"))) == 3
 
 
+def test_an_unknown_refusal_of_a_job_that_was_taken_before_passes(start, ends_well, wrap, run):
+    wrap("sbatch", f'rm {run}/ill 2>/dev/null && {{ echo "I/O error" >&2; exit 1; }}; $real "$@"')
+    driver = start(jobs=1)
+    jobs = at_work(run, 1)
+    (run / "ill").touch()
+    output("scancel", *jobs)
+    assert "I/O error" in ends_well(driver)
+
+
 def test_a_run_outlasts_its_controller(start, ends_well, scheduler, run, monkeypatch):
     """The user's variables would hide every job from squeue, and from scancel."""
     for name in ("SQUEUE_PARTITION", "SQUEUE_NAMES", "SCANCEL_PARTITION", "SCANCEL_NAME"):

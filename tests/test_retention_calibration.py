@@ -104,7 +104,8 @@ def test_fungal_binding_sites_rank_high_and_assemble_into_few_motifs(data, tmp_p
         for x in assembled["seed"]
     ]
     assert sum(map(len, cores)) == len(set.union(*cores))
-    assert any("CACGTG" in block for block in assembled["block"][assembled["q"] < 0.01])
+    strong = assembled["motif"][assembled["q"] < 1e-9]  # the seed may be CACGTG's or CATGTG's
+    assert any(re.search("CA[CY]GTG|CAC[GR]TG", motif) for motif in strong)
 
 
 def test_no_word_of_alu_is_called_retained(data, tmp_path):

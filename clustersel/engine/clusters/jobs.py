@@ -66,7 +66,7 @@ def log_of(folder: Path, name: str, mark: Mark | None = None) -> Path:
 def last_words(folder: Path, name: str) -> str:
     """A sentence that gives the end of a job's log, or says that there is none."""
     if not (path := log_of(folder, name)).exists():
-        return f"It did not write {path}. Check that the compute nodes can write to that folder."
+        return f"It did not write {path}. It was deleted, or its node cannot write there."
     lines = path.read_text(errors="replace").strip().splitlines()
     return f"{path} ends: {' | '.join(lines[-5:])}" if lines else f"{path} is empty."
 

@@ -19,8 +19,9 @@ from clustersel.errors import ProfileError
 MOST_NOTICE = 300.0  # seconds
 _DASKS_NAME = "dask-worker"
 _PROLOGUE = """umask {umask}
-log={log}; exec >>"$log" 2>&1; rm -f "$log.stopped" "$log.ended"
+log={log}; rm -f "$log.stopped" "$log.ended"
 trap 'touch "$log.ended"' EXIT; trap 'touch "$log.stopped"; exit 143' TERM
+exec >>"$log" 2>&1
 export {variable}={name} PATH="${{PBS_O_PATH:-${{SGE_O_PATH:-$PATH}}}}"
 """
 """A job writes its own log, since a directive cannot quote a path, and a requeued one starts

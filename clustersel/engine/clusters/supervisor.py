@@ -33,8 +33,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("clustersel")
 
-LEAST_IDLE, _MOST_IDLE = 10.0, 300.0  # seconds, for which a worker that is not needed is kept
+_LEAST_IDLE, _MOST_IDLE = 10.0, 300.0  # seconds, for which a worker that is not needed is kept
 _WAITING = "Waiting for a worker."
+_DOUBTFUL_FAILURE = 0.1  # what a job that left no log counts toward `patience`
 _LONGEST_PAUSE = 60.0  # seconds, between submissions that fail
 
 
@@ -60,7 +61,7 @@ class Supervisor:
         self._leaving = [job for job in earlier if job not in usable]
         self._began = time.monotonic()
         self._next_survey = self._next_submission = self._pause = 0.0
-        self._failures, self._refusal = 0, ""
+        self._failures, self._refusal = 0.0, ""
         self._own_worker: subprocess.Popen[bytes] | None = None
         self._error: Exception | None = None
         self._woken, self._stopped = threading.Event(), threading.Event()
@@ -146,9 +147,11 @@ class Supervisor:
         job = self._held.pop(held.job.name).job
         self._leaving.append(job)
         has_worked = log_of(self._folder, job.name, "joined").exists()
-        was_queued = job.id or log_of(self._folder, job.name).exists()
-        if was_queued and not has_worked and not self.was_stopped(job.name):
-            self._failures += 1
+        has_log = log_of(self._folder, job.name).exists()
+        if (job.id or has_log) and not has_worked and not self.was_stopped(job.name):
+            # Where other jobs could write their logs, one without was most likely just deleted.
+            is_doubtful = not has_log and any(self._folder.glob("logs/*.log"))
+            self._failures += _DOUBTFUL_FAILURE if is_doubtful else 1
             if alone and self._failures >= self.patience:
                 raise ClusterselError(
                     f"The workers' jobs end before they connect. The last was job {job}. "
@@ -158,14 +161,13 @@ class Supervisor:
     def _release_idle(self, live: dict[str, str]) -> None:
         """A worker that is not needed may idle for as long as it queued, which is about what its
         replacement would cost."""
-        now, spare = time.monotonic(), len(live) - self._wanted
+        now, spare = time.monotonic(), len(live.keys() & self._held) - self._wanted
         busy = self._client.processing() if spare > 0 else None
         for name, held in list(self._held.items()):
+            allowed = min(max(held.queued or 0, _LEAST_IDLE), _MOST_IDLE)
             if busy is None or name not in live or busy.get(live[name]):
                 held.last_busy = now
-            elif spare and now > held.last_busy + min(
-                max(held.queued or 0, LEAST_IDLE), _MOST_IDLE
-            ):
+            elif spare and now > held.last_busy + allowed:
                 log_of(self._folder, name, "stopped").touch()
                 self._leaving.append(self._held.pop(name).job)
                 self._next_survey, spare = 0, spare - 1
@@ -189,15 +191,20 @@ class Supervisor:
         return is_due and not is_closing and not self._stopped.is_set()
 
     def _take(self, refusal: batch_queue.Refusal) -> None:
-        """While the scheduler holds a job like the one that it rejects, the profile is sound."""
-        has_jobs = any(held.job.id for held in self._held.values())
-        if refusal.trouble == "rejection" and not has_jobs:
+        """Once the scheduler has taken a job like the one that it rejects, the profile is sound.
+        The rejection then stops the run only if it lasts, and no job is left."""
+        has_jobs, is_in_a_job = any(x.job.id for x in self._held.values()), IN_A_JOB in os.environ
+        is_limit = refusal.trouble == "limit" or (
+            (self.was_accepted or is_in_a_job) and "job submit limit" in str(refusal)
+        )  # Slurm names that among other causes, which do not apply to a job that it has taken
+        may_pass = has_jobs or (self.was_accepted and self._pause < _LONGEST_PAUSE)
+        if refusal.trouble == "rejection" and not (is_limit or may_pass):
             raise refusal
         if not self._refusal:
             log.info("%s The run goes on, and will ask again.", refusal)
         self._refusal, self._pause = str(refusal), min(max(2 * self._pause, 1), _LONGEST_PAUSE)
         self._next_submission = time.monotonic() + self._pause
-        if refusal.trouble == "limit" and not has_jobs and IN_A_JOB in os.environ:
+        if is_limit and is_in_a_job and not has_jobs:
             self._work_here()
 
     def _work_here(self) -> None:
