@@ -1,7 +1,7 @@
 """What numba's private interfaces buy: one command, with its kernels compiled in five ways.
 
-Cold is the first call, which compiles. Warm is the best of the later calls. The large input shows
-what it costs to count references.
+Cold is the first call, which compiles. Warm is the best of the later calls. A million short
+blocks show what it costs to count references.
 """
 
 import os
@@ -11,7 +11,8 @@ import tempfile
 from pathlib import Path
 
 from commands import INPUTS
-from measure import options, process
+from measure import options, process, write_once
+from shapes import TRIO, short_blocks
 
 WAYS = {
     "as shipped": "shipped(f, counted, **o)",
@@ -31,20 +32,23 @@ run()
 """
 
 
-def scan(way, size, run):
-    """Give the cost of scanning the input of this size, with kernels compiled in this way."""
-    shutil.rmtree(run, ignore_errors=True)
-    given, quiet = INPUTS[size], ("--no-report", "--no-progress")
-    arguments = ("retention", given["maf"], "--tree", given["tree"], "-k", 8, "-o", run, *quiet)
+def ingest(way, given, store):
+    """Give the cost of ingesting this input, with kernels compiled in this way."""
+    shutil.rmtree(store, ignore_errors=True)
+    arguments = ("ingest", given["maf"], "--tree", given["tree"], "-o", store, "--no-progress")
     return process(sys.executable, "-c", PROGRAM.format(WAYS[way]), *arguments)
 
 
 if __name__ == "__main__":
-    given = options(__doc__, repeats=3, sizes="small,large", only="")
+    given = options(__doc__, repeats=3, only="")
+    short = {
+        "maf": write_once(given.work / "short1000000x0.maf", short_blocks, 1_000_000, 0),
+        "tree": write_once(given.work / "trio.nwk", str, TRIO),
+    }
     for way in [way for way in WAYS if given.only in way]:
         with tempfile.TemporaryDirectory(dir=given.work) as folder:
-            os.environ["NUMBA_CACHE_DIR"], run = f"{folder}/cache", Path(folder, "run")
-            print(f"{way}\n  cold: {scan(way, 'small', run)}", flush=True)
-            for size in given.sizes.split(","):
-                best = min(scan(way, size, run) for _ in range(given.repeats))
+            os.environ["NUMBA_CACHE_DIR"], store = f"{folder}/cache", Path(folder, "store")
+            print(f"{way}\n  cold: {ingest(way, INPUTS['small'], store)}", flush=True)
+            for size, files in {"small": INPUTS["small"], "short blocks": short}.items():
+                best = min(ingest(way, files, store) for _ in range(given.repeats))
                 print(f"  warm, {size}: {best}", flush=True)
