@@ -2,6 +2,7 @@
 
 import os
 import time
+from pathlib import Path
 
 import pytest
 import slurm
@@ -10,6 +11,8 @@ from slurm import output, until
 
 import clustersel
 from clustersel.engine.clusters.jobs import TICKET, log_of
+
+GATED = Path(__file__).with_name("gated.py")
 
 
 def require(is_there, reason):

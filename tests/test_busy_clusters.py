@@ -8,17 +8,14 @@ import signal
 import sys
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
-from cluster_fixtures import at_work, finish
+from cluster_fixtures import GATED, at_work, finish
 from drivers import process, tables
 from slurm import output, until
 
 import clustersel
 from clustersel.engine.clusters.jobs import recorded_jobs
-
-GATED = Path(__file__).with_name("gated.py")
 
 
 @pytest.fixture

@@ -5,19 +5,17 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import grid_engine
 import pytest
 import slurm
-from cluster_fixtures import at_work, finish, require
+from cluster_fixtures import GATED, at_work, finish, require
 from drivers import process, tables
 from hosts import joined_hosts
 from slurm import output, until
 
 from clustersel.engine.clusters.jobs import TICKET, recorded_jobs
 
-GATED = Path(__file__).with_name("gated.py")
 STRANGER = """
 import json, sys
 from distributed import Client, Security

@@ -21,7 +21,7 @@ _run = click.argument("run", type=options.PATH)
 @click.option("--json", "as_json", is_flag=True, help="Print it as JSON.")
 @click.option("--watch", is_flag=True, help="Keep it up to date until the run ends.")
 def status(run: Path, as_json: bool, watch: bool) -> None:
-    """Show how far a run has come. It needs only the folder, so it works from any node."""
+    """Show how far a run has come. Where the scheduler answers, it also tells why a job waits."""
     from clustersel.engine.status import ENDS, describe_status
     from clustersel.engine.status import status as status_of
 

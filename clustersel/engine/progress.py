@@ -9,6 +9,11 @@ from typing import Any
 _LOG_SECONDS = 30
 
 
+def duration(seconds: float | None) -> str:
+    """A time left, as hours:minutes:seconds. It is empty if the time is not known."""
+    return "" if seconds is None else str(timedelta(seconds=round(seconds)))
+
+
 @dataclass
 class _Tally:
     total: int
@@ -45,8 +50,8 @@ class Progress:
             self._bars.advance(tally.bar)
         elif self._shown and now > tally.logged + _LOG_SECONDS:
             done, tally.logged = tally.kept + tally.ended, now
-            left = round((now - tally.began) / tally.ended * (tally.total - done))
-            print(f"{stage:<24} {done}/{tally.total}, {timedelta(0, left)} left", file=sys.stderr)
+            left = (now - tally.began) / tally.ended * (tally.total - done)
+            print(f"{stage:<24} {done}/{tally.total}, {duration(left)} left", file=sys.stderr)
 
     def end(self, stage: str) -> None:
         tally = self._stages.pop(stage)

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
 from pathlib import Path
 from typing import Literal
 
@@ -19,6 +18,7 @@ from clustersel.engine.clusters.jobs import (
 )
 from clustersel.engine.clusters.schedulers import Listing
 from clustersel.engine.lock import driver_of
+from clustersel.engine.progress import duration
 from clustersel.engine.receipts import Receipt, receipts_of
 from clustersel.engine.record import Record
 
@@ -131,10 +131,6 @@ def _fate(folder: Path, job: BatchJob, listing: Listing) -> tuple[State, str]:
     if log_of(folder, job.name, "stopped").exists():
         return "stopped", f"The driver's job {job} was ended by its scheduler, or by hand."
     return "failed", f"The driver's job {job} has died. {last_words(folder, job.name)}"
-
-
-def duration(seconds: float | None) -> str:
-    return "" if seconds is None else str(timedelta(seconds=round(seconds)))
 
 
 def describe_status(found: Status) -> Iterator[str]:

@@ -7,7 +7,8 @@ from typing import Any
 
 from tornado.web import RequestHandler
 
-from clustersel.engine.status import Status, duration, status
+from clustersel.engine.progress import duration
+from clustersel.engine.status import Status, status
 from clustersel.errors import ClusterselError
 
 _PAGE = """<!doctype html>
