@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from clustersel.alignment.settings import IngestSettings
 from clustersel.engine.options import Options, PathLike, options_of
 from clustersel.engine.request import Request
-from clustersel.retention.settings import GeneQuery, RetentionSettings
+from clustersel.retention.settings import GeneQuery, OccurrenceQuery, RetentionSettings
 from clustersel.runs.requests import Resumption, as_request, plan_of, run
 from clustersel.scorers.gkm.settings import TrainSettings
 from clustersel.selection.settings import SelectionSettings
@@ -81,6 +81,12 @@ def _find_genes(query: GeneQuery) -> "xr.Dataset":
     return find_genes(query)
 
 
+def _find_occurrences(query: OccurrenceQuery) -> "pd.DataFrame":
+    from clustersel.retention.occurrences.query import find_occurrences
+
+    return find_occurrences(query).frame()
+
+
 ingest = _public("ingest", IngestSettings, _run_and_open, "The store, as an xarray.Dataset.")
 run_retention = _public(
     "run_retention",
@@ -105,6 +111,13 @@ genes = _public(
     "An xarray.Dataset. `occurrences` is by motif, gene and species, for the genes that hold any. "
     "`conservation` is the paper's P(the promoter holds the motif in a species | it does in the "
     "reference), among the promoters where the species is aligned at a copy.",
+)
+occurrences = _public(
+    "occurrences",
+    OccurrenceQuery,
+    _find_occurrences,
+    'A DataFrame with a row for each copy. Its `attrs["summary"]` has a dictionary for each motif, '
+    "with the columns of mapped.tsv.",
 )
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
-from scipy.special import xlogy
-from scipy.stats import chisquare
+from scipy.special import logsumexp, softmax, xlogy
+from scipy.stats import chisquare, gamma
 from twins import losses as twin
 from twins.gkm import all_kmers
 
@@ -17,12 +17,13 @@ from clustersel.alignment.stored import open_alignment
 from clustersel.ancestry.history import History, _count_changes
 from clustersel.ancestry.posterior import branch_probabilities, draw_ancestors
 from clustersel.formats.newick import format_newick, parse_newick
-from clustersel.retention.calibrated import evidence, local_rates
+from clustersel.retention.calibrated import evidence, local_rates, shrinkage
 from clustersel.retention.calibrated.losses import EXPECTED, GAINS, HAZARD, LOSSES, SCATTER
 from clustersel.retention.calibrated.repeat_share import copy_shares
 from clustersel.retention.catalogue import Branches, Composites, Kmers
 from clustersel.sequence.bases import decode, encode
-from clustersel.sequence.patterns import Pattern, find_hits, index_patterns
+from clustersel.sequence.patterns import Pattern
+from clustersel.sequence.search import find_hits, index_patterns
 from clustersel.simulate.promoters import Promoters, random_tree, simulate_maf
 from clustersel.store.arrays import Store
 
@@ -87,14 +88,12 @@ def counted(history, chances, catalogue):
     return next(catalogue.count(stretches, [Branches.below(6, history.alignment, chances)]))
 
 
-def assert_equal_to_twin(found, names, history, chances, width, motifs_of, chance_kept):
+def assert_equal_to_twin(found, names, history, chances, width, motifs_of):
     leaves, inner = history.read(0, 800)
     rows = np.array([leaves[row] if row >= 0 else inner[~row] for row in history.rows])
     expected = np.zeros((len(names), 4))
     for region in (rows[:, :400].tolist(), rows[:, 400:].tolist()):
-        by_name = twin.totals(
-            region, history.alignment.tree.parents, chances, width, motifs_of, chance_kept
-        )
+        by_name = twin.totals(region, history.alignment.tree.parents, chances, width, motifs_of)
         expected += [by_name[name] for name in names]
     assert expected.sum(axis=0).min() > 10
     assert found[:, [LOSSES, GAINS]].tolist() == expected[:, [0, 3]].tolist()
@@ -104,11 +103,8 @@ def assert_equal_to_twin(found, names, history, chances, width, motifs_of, chanc
 def test_kmer_totals_equal_the_twin(history, monkeypatch):
     monkeypatch.setattr(local_rates, "_LENGTH", 150)
 
-    def chance_kept(_motif, _word, columns):
-        return np.prod([1 - column[min(i, 1), 0] for i, column in enumerate(columns)])
-
     found = counted(*history, Kmers(4))
-    assert_equal_to_twin(found, all_kmers(4), *history, 4, lambda word: {word}, chance_kept)
+    assert_equal_to_twin(found, all_kmers(4), *history, 4, lambda word: {word})
     words = [Pattern.of_iupac(word, word) for word in all_kmers(4)]
     others = np.arange(6) != SCATTER
     assert counted(*history, Composites(words, 256, False))[:, others] == pytest.approx(
@@ -119,29 +115,13 @@ def test_kmer_totals_equal_the_twin(history, monkeypatch):
 def test_a_change_inside_a_composite_motif_is_no_loss(history):
     matrix = np.random.default_rng(1).dirichlet([0.5] * 4, 4)
     patterns = [Pattern.of_iupac("gapped", "RNNC"), Pattern.of_matrix("matrix", matrix, 0.8)]
-    members = {
-        p.name: [w for w in all_kmers(4) if p.costs[range(4), encode(w)].sum() <= p.budget]
-        for p in patterns
-    }
-
-    def chance_kept(motif, word, columns):
-        pattern = next(p for p in patterns if p.name == motif)
-        total = 0.0
-        for member in members[motif]:
-            chance, chained = 1.0, 0
-            for costs, old, new, column in zip(
-                pattern.costs, encode(word), encode(member), columns, strict=True
-            ):
-                chance *= column[chained, old ^ new] if old != new else 1 - column[chained, 0]
-                chained = int(np.delete(costs, old).min() > pattern.budget // 4)
-            total += chance
-        return total
+    members = twin.members_of(patterns)
 
     def motifs_of(word):
         return {name for name, words in members.items() if word in words}
 
     found = counted(*history, Composites(patterns, 2, False))
-    assert_equal_to_twin(found, list(members), *history, 4, motifs_of, chance_kept)
+    assert_equal_to_twin(found, list(members), *history, 4, motifs_of)
 
 
 def test_changes_are_tallied_by_context(history):
@@ -158,7 +138,7 @@ def test_changes_are_tallied_by_context(history):
     assert np.array_equal(counts, expected)
 
 
-@given(st.text("AAACCGTN", max_size=150), st.integers(0, 99), st.integers(1, 14), st.booleans())
+@given(st.text("AAACCGTN", max_size=150), st.integers(0, 99), st.integers(1, 22), st.booleans())
 def test_the_search_finds_every_word_of_a_pattern(text, seed, width, both_strands):
     rng = np.random.default_rng(seed)
     patterns = [
@@ -175,6 +155,17 @@ def test_the_search_finds_every_word_of_a_pattern(text, seed, width, both_strand
     ]
     hits = find_hits(encode(text).copy(), index_patterns(patterns, both_strands))
     assert sorted(map(tuple, hits.tolist())) == expected
+
+
+@pytest.mark.parametrize("p", [1e-2, 1e-3, 1e-4])
+def test_a_threshold_of_p_holds_the_best_words_up_to_that_chance(p):
+    counts = np.random.default_rng(0).dirichlet([0.5] * 4, 9)
+    words, pattern = np.indices([4] * 9).reshape(9, -1).T, Pattern.of_p_value("m", counts, p)
+    held = pattern.costs[range(9), words].sum(axis=1) <= pattern.budget
+    best = np.argsort(-np.log(counts + 0.0025)[range(9), words].sum(axis=1))[: int(p * 4**9)]
+    assert held.mean() == pytest.approx(pattern.chance)
+    assert 0.95 * p < held.mean() <= p
+    assert held[best].mean() > 0.95
 
 
 def test_the_share_of_copies_is_that_of_all_pairs(write, tmp_path):
@@ -203,11 +194,49 @@ def test_intervals_cover_the_true_s(s):
     totals = np.zeros((3000, evidence.COPIES + 1))
     terms = lost, chances, hazards, chances * (1 - chances)
     totals[:, [LOSSES, EXPECTED, HAZARD, SCATTER]] = np.sum(terms, axis=2).T
-    found = evidence.estimate(totals, np.ones((1, 3000)), evidence.Baseline(np.zeros(1), 1.0, 0.0))
-    assert np.median(found["s"]) == pytest.approx(s, rel=0.05)
-    assert 0.92 < np.mean((found["s_low"] < s) & (s < found["s_high"])) < 0.98
+    found = estimate_among_peers(totals)
+    assert np.median(found["s_unshrunk"]) == pytest.approx(s, rel=0.05)
+    covered = np.mean((found["s_low"] < s) & (s < found["s_high"]))
+    assert covered > 0.94
     if s == 1:
         assert 0.03 < np.mean(found["p"] < 0.05) < 0.07
+        assert np.std(found["s"]) < np.std(found["s_unshrunk"]) / 7
+    else:
+        assert covered < 0.99
+
+
+def estimate_among_peers(totals):
+    features, baseline = np.ones((1, len(totals))), evidence.Baseline(np.zeros(1), 1.0, 0.0)
+    counts = evidence.Trials.of_known(totals, features, baseline).as_counts(0.0)
+    return evidence.estimate(totals, features, baseline, shrinkage.fit_peers(*counts))
+
+
+@given(st.floats(0, 500), st.floats(0.1, 500), st.integers(0, 99))
+def test_shrinking_equals_the_posterior_on_a_grid(events, exposure, seed):
+    weights = np.random.default_rng(seed).dirichlet(np.ones(len(shrinkage.SHAPES))) + 1e-4
+    rates, shapes = np.geomspace(1e-9, 1e4, 50_000), shrinkage.SHAPES[:, None]
+    priors = np.log(weights[:, None]) + gamma.logpdf(rates, shapes, scale=1 / shapes)
+    posterior = softmax(logsumexp(priors, axis=0) + (events + 1) * np.log(rates) - exposure * rates)
+    s, low, high = shrinkage.shrink(np.array([events]), np.array([exposure]), weights)[:, 0]
+    assert s == pytest.approx(np.exp(-np.sum(posterior * np.log(rates))), rel=1e-3)
+    tails = posterior[rates > 1 / low].sum(), posterior[rates < 1 / high].sum()
+    assert tails[0] == pytest.approx(0.025, abs=0.003)
+    assert tails[1] == pytest.approx(
+        0.025, abs=0.003 if events > 3 else 0.015
+    )  # the cube root's error
+
+
+def test_a_rare_motif_that_was_never_lost_does_not_outrank_a_retained_one():
+    rng = np.random.default_rng(0)
+    n = np.append([900, 40_000], rng.integers(500, 5000, 60_000))
+    losses = np.append([0, 200], rng.binomial(n[2:], 0.01))
+    totals = np.zeros((len(n), evidence.COPIES + 1))
+    terms = losses, 0.01 * n, -np.log(0.99) * n, 0.0099 * n
+    totals[:, [LOSSES, EXPECTED, HAZARD, SCATTER]] = np.transpose(terms)
+    found = estimate_among_peers(totals)
+    assert found["s_unshrunk"][:2] == pytest.approx([100, 2], rel=0.02)
+    assert found["s"][0] < 1.2 < 1.8 < found["s"][1]
+    assert np.argmax(found["s_low"]) == 1
 
 
 @given(st.floats(0.5, 1e7), st.floats(0, 1), st.floats(1e-4, 5), st.floats(3.8, 400))

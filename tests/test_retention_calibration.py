@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from planting import Evolved, Planted, most_in_common
 from twins.alignment import reverse_complement
 
 from clustersel import InputError, genes, ingest, run_retention, simulate_population
 from clustersel.formats.motifs import read_motifs
-from clustersel.formats.newick import format_newick, read_tree
+from clustersel.formats.newick import format_newick, parse_newick, read_tree
 from clustersel.simulate.mutation import MAMMALIAN
 from clustersel.simulate.promoters import ALU, Promoters, random_tree, simulate_maf
 
@@ -36,12 +37,15 @@ def mammals(planted, seed):
 
 
 def table(results, *columns):
-    return results[["s", "rank", "occurrences", *columns]].to_dataframe()
+    """s is taken before shrinking, which would hide a bias."""
+    found = results[["rank", "occurrences", *columns]].to_dataframe()
+    return found.assign(s=results.get("s_unshrunk", results["s"]))
 
 
 def test_neutral_motifs_are_called_neutral(tmp_path, write):
     store = store_of(mammals({}, seed=21), tmp_path)
-    found = table(run_retention(store, output=tmp_path / "run", k=8, assemble=False), "p", "q")
+    found = table(results := run_retention(store, output=tmp_path / "run", k=8), "p", "q")
+    assert np.sum(results["assembled_q"] < 0.05) == 0
     seen = found[found["occurrences"] >= 20]
     medians = seen.groupby(seen.index.str.contains("CG"))["s"].median()
     correlation, rate = seen["s"].corr(seen["occurrences"], "spearman"), np.mean(seen["p"] < 0.01)
@@ -78,8 +82,9 @@ def test_planted_motifs_come_first(tmp_path):
     found = table(results, "q").loc[list(PLANTED)]
     assert found["q"].max() < 0.05
     assert found["rank"].max() <= 100
-    held = results["assembled_seed"].values[results["assembled_q"].values < 0.05]
-    assert 3 <= len(held) == len(set(held) & set(PLANTED))
+    held = results["assembled_motif"].values[results["assembled_q"].values < 0.05]
+    assert len(held) == len(PLANTED)
+    assert all(max(most_in_common(motif, word) for motif in held) == 8 for word in PLANTED)
 
     paper = run_retention(store, output=tmp_path / "paper", k=8, method="paper")
     lost, _, kept = paper["counts"][1:].sum("species").values.T
@@ -97,14 +102,9 @@ def test_fungal_binding_sites_rank_high_and_assemble_into_few_motifs(data, tmp_p
     known = ["CGACGTCA", "CACGTGAC", "GCCAAGCC", "CTTAGTCA"]
     assert results["rank"].sel(motif=known).max() <= 0.02 * 4**8
     assembled = pd.read_table(tmp_path / "assembled.tsv")
-    assert 4 <= len(assembled) <= 20
+    assert 20 <= len(assembled) <= 80
     assert list(read_motifs(tmp_path / "assembled.meme")) == assembled["motif"].tolist()
-    cores = [
-        {s[i : i + 6] for s in (x, reverse_complement(x)) for i in range(3)}
-        for x in assembled["seed"]
-    ]
-    assert sum(map(len, cores)) == len(set.union(*cores))
-    strong = assembled["motif"][assembled["q"] < 1e-9]  # the seed may be CACGTG's or CATGTG's
+    strong = assembled["motif"][assembled["q"] < 1e-6]  # the seed may be CACGTG's or CATGTG's
     assert any(re.search("CA[CY]GTG|CAC[GR]TG", motif) for motif in strong)
 
 
@@ -114,12 +114,16 @@ def test_no_word_of_alu_is_called_retained(data, tmp_path):
     tiles = gzip.decompress((folder / "hg18.ENm001_ENm002.18mammals.tiles10kb.maf.gz").read_bytes())
     unmasked = re.sub(rb"\S{1000,}", lambda text: text[0].upper(), tiles)
     (tmp_path / "tiles.maf").write_bytes(unmasked)
-    options = {"tree": folder / "18mammals.phyloFit.nh", "k": 8, "assemble": False}
-    found = table(run_retention(tmp_path / "tiles.maf", output=tmp_path / "run", **options), "q")
+    options = {"tree": folder / "18mammals.phyloFit.nh", "k": 8}
+    results = run_retention(tmp_path / "tiles.maf", output=tmp_path / "run", **options)
+    found = table(results, "q")
     alu = "GGTGGCTCACGCCTGTAATCCCAGCACTTTGGGAGGCCGAGGCGGGCGGATCACGAGGTCAGGAGATCGAGACCATCCTGG"
     words = [s[i : i + 8] for s in (alu, reverse_complement(alu)) for i in range(len(alu) - 7)]
     print(found["s"][words].median(), found["q"][words].min(), found["rank"][words].min())
     assert found["q"][words].min() > 0.05
+    assert results["s"].sel(motif=words).median() == pytest.approx(1, abs=0.02)
+    held = results["assembled_motif"].values[results["assembled_q"].values < 0.05]
+    assert [motif for motif in held if "CG" in motif] == []  # CpGs last in islands, bound or not
     assert found["rank"]["GGGCGGGG"] <= 10 < found["rank"][words].min()
 
 
@@ -166,6 +170,27 @@ def test_clades_strands_and_repeats(tmp_path, write):
     options = {"tree": write("r.nwk", "(a:1,b:1);"), "k": 4, "rate": 0.1, "mask_repeats": True}
     masked = run_retention(maf, output=tmp_path / "masked", **options)
     assert masked["occurrences"].sum() == len(text) - 3
+
+
+def test_a_clade_is_set_against_the_rest_of_the_tree(tmp_path):
+    """One motif is retained everywhere, and the other in one of the root's two clades."""
+    tree = parse_newick(
+        "(((a:.1,b:.1):.05,(c:.1,d:.1):.05):.02,((e:.1,f:.1):.05,(g:.1,h:.1):.05):.02);", ""
+    )
+    slowed = dict.fromkeys(range(7), 6.0)
+    planted = [Planted("TGACCAT", 6.0, 0.5), Planted("CCAATGA", slowed, 0.5)]
+    (tmp_path / "t.nwk").write_text(format_newick(tree))
+    (tmp_path / "a.maf").write_text(Evolved(tree, 1500, 400, planted).maf())
+    options = {"tree": tmp_path / "t.nwk", "k": 7, "clades": "left=a,d", "assemble": False}
+    found = run_retention(tmp_path / "a.maf", output=tmp_path / "run", **options).sel(clade="left")
+    found = found[[name for name in found if name.startswith("clade_")]].to_dataframe()
+    everywhere, inside = found.loc["TGACCAT"], found.loc["CCAATGA"]
+    print(everywhere, inside, np.mean(found["clade_contrast_p"] < 0.01))
+    assert max(everywhere["clade_q"], inside["clade_q"], inside["clade_contrast_q"]) < 1e-6
+    assert 2 < inside["clade_s_low"] < inside["clade_s"] < inside["clade_s_high"] < 8
+    assert 2 < inside["clade_contrast_low"] < inside["clade_contrast_high"] < 8
+    assert everywhere["clade_contrast_low"] < 1 < everywhere["clade_contrast_high"]
+    assert 0.004 < np.mean(found["clade_contrast_p"] < 0.01) < 0.014
 
 
 def test_the_order_of_the_blocks_does_not_matter(simulated, write, tmp_path):

@@ -15,7 +15,7 @@ from clustersel.formats.gene_tables import read_gene_sets
 from clustersel.formats.vcf import read_snps
 from clustersel.scorers.matrix import motif_odds
 from clustersel.sequence.bases import encode
-from clustersel.sequence.loci import Loci
+from clustersel.sequence.loci import Loci, nearest_starts
 from clustersel.sequence.patterns import Pattern
 from clustersel.validation import known_motifs, motif_checks, site_checks
 from clustersel.validation.statistics import compare_groups, enrich
@@ -155,7 +155,7 @@ def test_nearest_starts():
         ["chr1", "chr1", "chr2"], [99, 501, 9], [100, 502, 10], minus=[False, True, False]
     )
     sites = Loci.of(["1", "1", "1", "3"], [90, 250, 400, 5], [110, 290, 450, 9])
-    assert np.array(site_checks.nearest_starts(sites, promoters)).tolist() == [
+    assert np.array(nearest_starts(sites, promoters)).tolist() == [
         [0, 0, 1, -1],
         [0, 150, 51, -1],
     ]

@@ -57,6 +57,11 @@ class AlignmentSettings(Request):
     def names_a_store(self) -> bool:
         return any(path.is_dir() for path in self.alignment[:2])
 
+    @property
+    def has_named_chromosomes(self) -> bool:
+        """Whether any file is given whose chromosomes --chrom-aliases could rename."""
+        return bool(self.genes or self.regions)
+
     def check(self) -> None:
         super().check()
         if not self.alignment:
@@ -64,10 +69,13 @@ class AlignmentSettings(Request):
         if self.tree is None and not self.names_a_store:
             raise InputError(f"{self.alignment[0]} needs the tree of its species. Give --tree.")
         if self.genes and self.regions:
-            raise InputError("Give --genes or --regions, but not both.")
+            raise InputError(
+                "Give --genes or --regions, but not both. To scan regions and name their "
+                "genes, give the genes to `retention --annotation`."
+            )
         if self.upstream is not None and not self.genes:
             raise InputError("--upstream is the length of the promoters of --genes. Give that too.")
-        if self.chrom_aliases and not (self.genes or self.regions):
+        if self.chrom_aliases and not self.has_named_chromosomes:
             raise InputError("--chrom-aliases renames those of --genes or --regions. Give one too.")
 
 

@@ -97,6 +97,11 @@ class StoredAlignment:
         return edges[low - 1 : high + 1]
 
     @cached_property
+    def reference_node(self) -> int:
+        """The reference's number among the nodes of the tree."""
+        return int(self.tree.leaves[self.reference])
+
+    @cached_property
     def shard_width(self) -> int:
         """The positions in one file of the store."""
         return self.store.steps(Alignment.BASES)[0][1]

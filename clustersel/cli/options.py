@@ -88,7 +88,10 @@ def _parameter(declared: Declared) -> click.Parameter:
     many = kind in (Sequence[Path], Sequence[str], FilesByName)
     if own.is_argument:
         return click.Argument(
-            [declared.name], type=value_type, nargs=-1 if many else 1, required=True
+            [declared.name],
+            type=value_type,
+            nargs=-1 if many else 1,
+            required=declared.default is MISSING,
         )
     flags, text = list(declared.flags), own.help
     if value_type is bool:

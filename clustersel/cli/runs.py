@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from clustersel.cli import options
-from clustersel.retention.settings import GeneQuery
+from clustersel.retention.settings import GeneQuery, OccurrenceQuery
 from clustersel.validation.settings import Evidence
 
 _run = click.argument("run", type=options.PATH)
@@ -52,6 +52,15 @@ def _genes(conservation: bool, **given: Any) -> None:
     sys.stdout.writelines(format_frame(table))
 
 
+def _occurrences(**given: Any) -> None:
+    from clustersel.formats.table import format_table
+    from clustersel.retention.occurrences.query import find_occurrences
+
+    found = find_occurrences(OccurrenceQuery(**options.given(given)))
+    table = found.summary_columns() if given["output"] else found.names.columns(found.rows)
+    sys.stdout.writelines(format_table(table))
+
+
 def _validate(**given: Any) -> None:
     from clustersel.runs.checks import check_run
 
@@ -63,6 +72,7 @@ _CONSERVATION = "Print P(in a species | in the reference) in place of the genes.
 genes = options.SettingsCommand(
     "genes", GeneQuery, _genes, [click.Option(["--conservation"], is_flag=True, help=_CONSERVATION)]
 )
+occurrences = options.SettingsCommand("occurrences", OccurrenceQuery, _occurrences)
 validate = options.SettingsCommand("validate", Evidence, _validate)
 
 
@@ -76,4 +86,4 @@ def report(run: Path, figures: Any) -> None:
     click.echo(write_report(run, figures=figures))
 
 
-COMMANDS = [status, genes, validate, report]
+COMMANDS = [status, genes, occurrences, validate, report]

@@ -93,6 +93,8 @@ def _claim(plan: Plan, keeps_waiting_workers: bool) -> Iterator[tuple[Record, Re
     record.planned, record.started = [stage.name for stage in plan.stages], time.time()
     with explaining_disk_errors(folder), locking(folder):
         if earlier := load_earlier():
+            if earlier.command == request.command:  # its version may have lacked some options
+                earlier.parameters = request.default_parameters | earlier.parameters
             earlier_runs.refuse_to_replace_finished(folder, record, earlier)
         else:
             record.save(folder)

@@ -116,6 +116,12 @@ class Request(Execution):
         return dict(json.loads(json.dumps(self._values(of_files=False), default=plain)))
 
     @property
+    def default_parameters(self) -> dict[str, Any]:
+        """The defaults of those options, in the same form."""
+        defaults = {own.name: own.default for own in options_of(type(self))}
+        return {name: json.loads(json.dumps(defaults[name])) for name in self.parameters}
+
+    @property
     def inputs(self) -> dict[str, Path | Sequence[Path]]:
         """The files that were given. An option that maps names to files has an entry for each."""
         inputs: dict[str, Path | Sequence[Path]] = {}

@@ -90,7 +90,7 @@ def draft_of(path: Path, parts: Iterable[str | bytes]) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def write_new(path: PathLike, parts: Iterable[str]) -> None:
+def write_new(path: PathLike, parts: Iterable[str | bytes]) -> None:
     """Write a file, unless another of that name would be lost."""
     with draft_of(Path(path), parts) as draft:
         if Path(path).exists() and not filecmp.cmp(path, draft, shallow=False):

@@ -1,28 +1,41 @@
 """Motif files: IUPAC strings, or matrices in any of the layouts of `motif_matrices`."""
 
+import logging
 import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
-from clustersel.errors import InputError, quote
+from clustersel.errors import InputError, examples, quote
 from clustersel.formats.files import Line, PathLike, read_lines
 from clustersel.formats.motif_matrices import Matrix, UnusableMatrixError, counts_of, parse_matrices
 from clustersel.formats.omissions import Omissions
 from clustersel.jit import Floats
 from clustersel.sequence.patterns import IUPAC, MAX_WIDTH, Pattern
 
+log = logging.getLogger("clustersel")
+
 MAX_MOTIFS = 20_000
 _MAX_CHARACTERS = 1 << 26  # where a line counts for 32 at least
 
 
-def read_patterns(path: PathLike, threshold: float) -> list[Pattern]:
-    """Read a motif file as patterns. `threshold` is for matrices, as in `Pattern.of_matrix`."""
-    return [
-        Pattern.of_iupac(name, motif)
-        if isinstance(motif, str)
-        else Pattern.of_matrix(name, motif, threshold)
-        for name, motif in read_motifs(path).items()
-    ]
+def read_patterns(path: PathLike, threshold: float, p: float | None = None) -> list[Pattern]:
+    """Read a motif file as patterns. A matrix is cut at the P-value `p`, or else at `threshold`."""
+    motifs = read_motifs(path)
+
+    def pattern(name: str, motif: Floats | str) -> Pattern:
+        if isinstance(motif, str):
+            return Pattern.of_iupac(name, motif)
+        return (
+            Pattern.of_p_value(name, motif, p) if p else Pattern.of_matrix(name, motif, threshold)
+        )
+
+    patterns = list(map(pattern, motifs, motifs.values()))
+    if short := [
+        x.name for x in patterns if p and not isinstance(motifs[x.name], str) and x.chance > p
+    ]:
+        message = "%s: %d matrices are too short for P = %g, and hold only their best words: %s"
+        log.warning(message, path, len(short), p, examples(short, 3))
+    return patterns
 
 
 def read_motifs(path: PathLike) -> dict[str, Floats | str]:

@@ -2,16 +2,42 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clustersel.formats.numbers import float_cells, integer_cells
-from clustersel.jit import Bytes
+from clustersel.jit import Bytes, Ints
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column of text with few distinct values, as each row's index into their list."""
+
+    names: Sequence[str]
+    codes: Ints
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def spelled(self) -> NDArray[Any]:
+        return np.array(self.names, object)[self.codes]
+
+    def cells(self, rows: slice) -> NDArray[Any]:
+        """Some rows as bytes that are ready for a table; or as text, if a name is very long."""
+        return self._cells[self.codes[rows]]
+
+    @cached_property
+    def _cells(self) -> NDArray[Any]:
+        is_short = max(map(len, self.names)) * _ROWS <= _MOST_BYTES
+        return np.array(_encode(self.names)) if is_short else np.array(self.names, object)
+
 
 Column = NDArray[Any] | Sequence[str]
 
@@ -24,12 +50,15 @@ def format_frame(frame: "pd.DataFrame") -> Iterator[str]:
     return format_table({name: frame[name].to_numpy() for name in frame})
 
 
-def format_table(columns: Mapping[str, Column], header: bool = True) -> Iterator[str]:
+def format_table(columns: Mapping[str, Column | Coded], header: bool = True) -> Iterator[str]:
     """The table's text, in parts. NaN, negative integers and empty text are missing values."""
     if header:
         yield "\t".join(map(_as_text, columns)) + "\n"
     for start in range(0, len(next(iter(columns.values()))), _ROWS):
-        yield from _format_rows([column[start : start + _ROWS] for column in columns.values()])
+        rows = slice(start, start + _ROWS)
+        yield from _format_rows(
+            [x.cells(rows) if isinstance(x, Coded) else x[rows] for x in columns.values()]
+        )
 
 
 def _format_rows(columns: list[Column]) -> Iterator[str]:

@@ -8,15 +8,19 @@ from typing import Any
 import numpy as np
 
 from clustersel.selection.sets.verdicts import describe_scorer, describe_sets, read_rows
+from clustersel.sequence.statistics import SIGNIFICANT
 from clustersel.store.arrays import Store
 from clustersel.store.layouts import (
     SPECIES,
     Alignment,
     Assembled,
+    AssembledNames,
     Branches,
     Demo,
+    Mapped,
     Retention,
     Selection,
+    variables,
 )
 
 Facts = Mapping[str, Any]
@@ -84,9 +88,23 @@ def _retention(results: Store, facts: Facts, folder: Path) -> Iterator[str]:
         best = best[best["rank"].isin(every[(rank > 0) & (rank <= 5)])]
         shown = best.filter(["motif", "rank", "s", "occurrences", "s_low", "q"])
         yield shown.to_string(index=False, float_format="{:.3g}".format)
-    if results.has(Assembled.MOTIF) and results.shape(Assembled.MOTIF)[0]:
-        held = results.read(Assembled.MOTIF)[results.read(Assembled.Q) < 0.05]
-        yield f"Assembled motifs that hold on the held-out regions: {', '.join(held) or 'none'}."
+    if results.has(Assembled.MOTIF):
+        layout = [*variables(Assembled), *variables(AssembledNames)]
+        table = pd.DataFrame(results.table(layout, "assembled_")).sort_values("p", kind="stable")
+        held = table[table["q"] < SIGNIFICANT]
+        yield (
+            f"Assembled {len(table)} motifs, of which {len(held)} hold on the held-out regions "
+            f"with q < {SIGNIFICANT}. They are in {folder / 'assembled.tsv'}."
+        )
+        if len(held):
+            shown = held.filter(["motif", "s", "s_low", "s_high", "q", "known_motif", "known_p"])
+            yield shown.head(10).to_string(index=False, float_format="{:.3g}".format)
+    if results.has(Mapped.MOTIF) and len(copies := results.read(Mapped.COPIES)):
+        yield (
+            f"{len(copies)} significant motifs have {copies.sum():,} copies, of which "
+            f"{results.read(Mapped.CALLED).sum():,} are likelier than not to be retained. See "
+            f"{folder / 'mapped.tsv'}, occurrences.tsv and target_genes.tsv."
+        )
     yield f"Every motif is in {folder / 'motifs.tsv'}."
 
 

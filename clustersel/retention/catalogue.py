@@ -11,7 +11,7 @@ from clustersel.alignment.stored import StoredAlignment
 from clustersel.jit import Bytes, Floats, Ints
 from clustersel.retention.calibrated.local_rates import Stretch
 from clustersel.retention.calibrated.losses import GAINS, N_TOTALS, count_losses
-from clustersel.retention.calibrated.pattern_losses import count_pattern_losses
+from clustersel.retention.calibrated.pattern_losses import count_pattern_losses, exit_hazards
 from clustersel.sequence.kmers import (
     NO_KMER,
     kmer_bases,
@@ -19,10 +19,11 @@ from clustersel.sequence.kmers import (
     reverse_complements,
     window_codes,
 )
-from clustersel.sequence.patterns import SPAN, Pattern, index_patterns, locate_by_span
+from clustersel.sequence.patterns import MAX_WIDTH, Pattern
+from clustersel.sequence.search import SPAN, index_patterns, locate_by_span
 
 _MOST_CONTROLS = 1 << 17
-_LEAST_DECOYS = 200
+_LEAST_DECOYS = 400
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Branches:
         while len(children := np.flatnonzero(tree.parents == first)):
             first = int(children[0])
         nodes, parents = slice(first, root + 1), np.append(tree.parents[first:root] - first, -1)
-        return cls(nodes, parents, chances[nodes], int(tree.leaves[alignment.reference]) - first)
+        return cls(nodes, parents, chances[nodes], alignment.reference_node - first)
 
 
 class Catalogue(Protocol):
@@ -53,7 +54,12 @@ class Catalogue(Protocol):
     @property
     def least_tau(self) -> float: ...
     def names(self, numbers: Ints) -> list[str]: ...
-    def controls(self) -> Ints: ...
+    def controls(self) -> Ints:
+        """The motifs that show what neutral evolution does."""
+
+    def peers(self) -> Ints:
+        """The motifs toward which s is shrunk."""
+
     def distinct(self) -> Ints:
         """For each motif, the first that is the same test."""
 
@@ -94,6 +100,8 @@ class Kmers:
 
     def controls(self) -> Ints:
         return np.sort(np.random.default_rng(0).permutation(self.size)[:_MOST_CONTROLS])
+
+    peers = controls
 
     def distinct(self) -> Ints:
         codes = np.arange(self.size)
@@ -141,7 +149,7 @@ class Kmers:
 
 @dataclass(frozen=True)
 class Composites:
-    """Each decoy has the columns of a motif, in a random order and with their bases shuffled."""
+    """Motifs that stand for many words, followed by their decoys."""
 
     patterns: list[Pattern]
     n_motifs: int
@@ -152,10 +160,8 @@ class Composites:
     def with_decoys(cls, motifs: list[Pattern], both_strands: bool, seed: int) -> "Composites":
         rng = np.random.default_rng(seed)
         n_decoys = max(_LEAST_DECOYS, len(motifs) // 2)
-        decoys = [
-            Pattern("", rng.permuted(rng.permutation(motifs[i].costs), axis=1), motifs[i].budget)
-            for i in np.arange(n_decoys) * len(motifs) // n_decoys
-        ]
+        models = np.arange(n_decoys) * len(motifs) // n_decoys
+        decoys = [_decoy(motifs[model], bool(i % 2), rng) for i, model in enumerate(models)]
         return cls(motifs + decoys, len(motifs), both_strands)
 
     @property
@@ -171,6 +177,8 @@ class Composites:
     def distinct(self) -> Ints:
         return np.arange(self.n_motifs)
 
+    peers = distinct
+
     def widths(self) -> Bytes:
         return np.array([len(pattern) for pattern in self.patterns], np.uint8)
 
@@ -181,26 +189,27 @@ class Composites:
         return shares
 
     def features(self, numbers: Ints) -> Floats:
-        """A constant, the log of the strictness, and the shares of C or G, of CpG and of TpA."""
+        """A constant, the log of the strictness, the shares of C or G, of CpG and of TpA, and the
+        pairs of CpGs, which together are likely to lie in an island."""
         columns = []
         for pattern in (self.patterns[i] for i in numbers):
-            shares = np.exp(-4 * pattern.costs / (pattern.budget + 0.2))
-            shares /= shares.sum(axis=1, keepdims=True)
+            shares = _shares(pattern)
             strictness = np.sum(shares**2 - 1 / 16) * 4 / 3 + 1
             leaning = shares - 0.25
             pairs = (leaning[:-1, :, None] * leaning[1:, None, :]).sum(axis=0)
             composition = (
                 np.array([leaning[:, 1:3].sum(), pairs[1, 2], pairs[3, 0]]) * 8 / strictness
             )
-            columns.append([1, np.log(strictness / 8), *composition])
-        return np.array(columns).reshape(-1, 5).T
+            islands = 4 * np.clip(np.sum(_cpg_chances(pattern)) - 1, 0, 2)
+            columns.append([1, np.log(strictness / 8), *composition, islands])
+        return np.array(columns).reshape(-1, 6).T
 
     def count(self, stretches: Iterable[Stretch], scopes: Sequence[Branches]) -> Iterator[Floats]:
         totals = np.zeros((len(scopes), self.size, N_TOTALS))
         index = index_patterns(self.patterns, self.both_strands)
-        chances = [scope.chances.astype(np.float32) for scope in scopes]
+        hazards = [exit_hazards(scope.chances) for scope in scopes]
         for stretch in stretches:
-            for scope, own, total in zip(scopes, chances, totals, strict=True):
+            for scope, own, total in zip(scopes, hazards, totals, strict=True):
                 within = stretch.of_nodes(scope.nodes)
                 count_pattern_losses(within, scope.parents, own, scope.reference, index, total)
         return iter(totals)
@@ -208,11 +217,39 @@ class Composites:
     @property
     def seconds_for_a_base(self) -> float:
         """A matrix has far more occurrences than a string, and each costs more."""
-        own = sum(2e-10 if pattern.budget else 5e-12 for pattern in self.patterns)
-        return 4e-9 + own * (1 + self.both_strands)
+        own = sum(3e-11 if pattern.budget else 3e-12 for pattern in self.patterns)
+        return 3e-9 + own * (1 + self.both_strands)
 
     def seen_in(self, size: AlignmentSize, parts: int) -> float:
         return self.size
+
+
+def _decoy(motif: Pattern, matched: bool, rng: np.random.Generator) -> Pattern:
+    """A motif's columns in a random order, so that they are as strict but bind nothing.
+
+    Their bases are shuffled too, unless the decoy is `matched`. Then it keeps the motif's share of
+    C or G and its CpGs, which decide the kind of DNA that it lies in. It also gains a gap.
+    """
+    if not matched or len(motif) == MAX_WIDTH:
+        return Pattern("", rng.permuted(rng.permutation(motif.costs), axis=1), motif.budget)
+    runs = np.split(motif.costs, 1 + np.flatnonzero(_cpg_chances(motif) < 0.2))
+    runs = [
+        runs[i][::-1, ::-1] if rng.random() < 0.5 else runs[i] for i in rng.permutation(len(runs))
+    ]
+    runs.insert(len(runs) // 2, np.zeros((1, 4), int))
+    return Pattern("", np.concatenate(runs), motif.budget)
+
+
+def _shares(pattern: Pattern) -> Floats:
+    """About the share of each base among a pattern's words, with shape (position, base)."""
+    weights = np.exp(-4 * pattern.costs / (pattern.budget + 0.2))
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def _cpg_chances(pattern: Pattern) -> Floats:
+    """How much likelier than chance a pattern makes a CpG at each two adjacent positions."""
+    shares = _shares(pattern)
+    return np.asarray(np.maximum(shares[:-1, 1] * shares[1:, 2] - 1 / 16, 0) * 16 / 15)
 
 
 def _kmer_features(bases: Ints) -> Floats:

@@ -4,22 +4,16 @@ import numpy as np
 import xarray as xr
 
 from clustersel.engine.queries import querying
-from clustersel.formats.motifs import parse_iupac
 from clustersel.retention.locus_counts import count_in_loci
 from clustersel.retention.open_results import FinishedScan
 from clustersel.retention.settings import GeneQuery
-from clustersel.sequence.patterns import Pattern
 
 
 def find_genes(query: GeneQuery) -> xr.Dataset:
     """The occurrences by motif, gene and species, and the conservation by motif and species."""
     query.check()
     scan = FinishedScan(query.run)
-    known = {pattern.name: pattern for pattern in scan.patterns or []}
-    patterns = [
-        known.get(text) or Pattern.of_iupac(text, parse_iupac(text, "MOTIF"))
-        for text in query.motifs
-    ]
+    patterns = list(map(scan.pattern, query.motifs))
     alignment, leaves = scan.alignment, list(range(len(scan.alignment.rows)))
     with querying(query.run, query) as dispatcher:
         found = count_in_loci(dispatcher, alignment, patterns, scan.both_strands, leaves)

@@ -11,7 +11,8 @@ from clustersel.engine.dispatch import Dispatcher
 from clustersel.jit import Floats, Ints
 from clustersel.sequence.bases import REPEAT, STATE, UNALIGNED, UNKNOWN
 from clustersel.sequence.intervals import overlapping
-from clustersel.sequence.patterns import MAX_WIDTH, Pattern, index_patterns, locate
+from clustersel.sequence.patterns import MAX_WIDTH, Pattern
+from clustersel.sequence.search import index_patterns, locate
 from clustersel.sequence.sequences import offsets_of
 
 _MOST_COUNTS = 1 << 24  # motifs times loci times species, in one task

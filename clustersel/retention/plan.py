@@ -6,11 +6,14 @@ from functools import cache
 from clustersel.alignment.ingest import STORED, ingest_files
 from clustersel.alignment.size import AlignmentSize
 from clustersel.engine.plan import Plan
-from clustersel.formats.motifs import read_patterns
+from clustersel.formats.genes import read_promoters
+from clustersel.formats.motifs import read_motifs, read_patterns
 from clustersel.formats.newick import read_tree
 from clustersel.retention.calibrated.clades import choose_clades
 from clustersel.retention.calibrated.stages import calibrated_stages
 from clustersel.retention.catalogue import Catalogue, Composites, Kmers
+from clustersel.retention.discovery.stages import discovery_stages
+from clustersel.retention.occurrences import stages as occurrences
 from clustersel.retention.paper.stages import paper_stages
 from clustersel.retention.results import result_stages
 from clustersel.retention.settings import RetentionSettings
@@ -19,17 +22,22 @@ from clustersel.store.arrays import Store
 
 _PRODUCTS = (
     *("alignment.zarr", "results.zarr", "motifs.tsv", "report.html"),
-    *("assembled.tsv", "assembled.meme"),
+    *("assembled.tsv", "assembled.meme", *occurrences.PRODUCTS),
 )
 
 
 def plan_retention(settings: RetentionSettings) -> Plan:
-    """It reads the tree and the motifs, and checks the clades, but reads no alignment file."""
+    """It reads the tree, the motifs and the annotation, and checks the clades, but reads no
+    alignment file."""
     tree = read_tree(settings.tree) if settings.tree else None
     catalogue: Catalogue = Kmers(settings.k, settings.both_strands)
     if settings.motifs:
-        patterns = read_patterns(settings.motifs, settings.threshold)
+        patterns = read_patterns(settings.motifs, settings.threshold, settings.threshold_p)
         catalogue = Composites.with_decoys(patterns, settings.both_strands, settings.seed)
+    if settings.motif_db:
+        read_motifs(settings.motif_db)
+    if settings.annotation:
+        read_promoters(settings.annotation, 1)
 
     size: Sizer
     for_tasks = replace(settings, alignment=())  # which may be thousands of paths
@@ -50,5 +58,7 @@ def plan_retention(settings: RetentionSettings) -> Plan:
         stages += paper_stages(study, size)
     else:
         stages += calibrated_stages(study, size, n_clades)
+        stages += discovery_stages(study, size) if settings.assembles else []
+        stages += occurrences.occurrence_stages(study, size) if settings.maps_copies else []
     stages += result_stages(study, size, stages, n_clades)
     return Plan(settings, stages, _PRODUCTS, study.results.path)

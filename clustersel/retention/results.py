@@ -22,15 +22,22 @@ from clustersel.retention.study import Sizer, Study
 from clustersel.store.arrays import Variable, Written
 from clustersel.store.frames import Frames, write_frames
 from clustersel.store.layouts import (
+    GENE,
     SPECIES,
     Assembled,
+    AssembledNames,
+    BestCopies,
     Clades,
+    Mapped,
+    MappedProfiles,
     PaperRetention,
     Retention,
+    TargetGenes,
     variables,
 )
 
 _NAMED_AT_ONCE = 1 << 17  # motifs, in one chunk of their names
+_BY_CLADE = [variable for variable in variables(Clades) if variable != Clades.CLADE]
 
 
 class _Column(NamedTuple):
@@ -66,13 +73,13 @@ def result_stages(
     def text_bytes() -> float:
         return packed(3) + (12 + 3 * n_columns) * n
 
-    last = [stage.name for stage in earlier if stage.name in ("gather", "assembled")]
+    last = [stage.name for stage in earlier if stage.name in ("gather", "assembled", "tracks")]
     return [
         step(
             "rank",
             partial(_rank, study),
             after=["fit"],
-            uses=["assemble"],
+            uses=["assemble", "occurrences"],
             needs=lambda: Needs(1, 64 * n, 0, 12 * n),
         ),
         Stage("columns", columns, ["rank"], needs=column_needs),
@@ -103,7 +110,7 @@ def _columns(study: Study, clades: Sequence[str]) -> list[_Column]:
     return [_Column(variable.name, variable) for variable in own] + [
         _Column(f"{variable.name}_{clade}", variable, scope)
         for scope, clade in enumerate(clades, 1)
-        for variable in (Clades.S, Clades.P)
+        for variable in _BY_CLADE
     ]
 
 
@@ -130,7 +137,7 @@ def _rank(study: Study) -> Written:
         written += results.put({Retention.CONSENSUS: [p.consensus for p in study.patterns]})
     if clades := _clades(study):
         written += results.put({Clades.CLADE: clades})
-        for variable in (Clades.S, Clades.P):
+        for variable in _BY_CLADE:
             written += results.declare(variable, (len(clades), n), (1, n))
     return written
 
@@ -138,12 +145,14 @@ def _rank(study: Study) -> Written:
 def _write_column(study: Study, column: _Column) -> Written:
     """Write one array of results.zarr, and keep it in the order of the ranks for the table."""
     ranks, variable = Frames(study.scratch("rank", "ranks")), column.variable
+    name = variable.name.removeprefix("clade_")
     if variable == Retention.RANK:
         values = ranks["rank"]
-    elif variable == Retention.Q:
-        values = q_values(_estimates(study, "p"), study.catalogue.distinct())
+    elif name in ("q", "contrast_q"):
+        p = _estimates(study, name.removesuffix("q") + "p", column.scope)
+        values = q_values(p, study.catalogue.distinct())
     else:
-        values = _estimates(study, variable.name.removeprefix("clade_"), column.scope)
+        values = _estimates(study, name, column.scope)
     values = values.astype(variable.dtype)
     firsts = [str(block.start) for block in blocks_of(len(values))]
     path = study.scratch("columns", f"{variable.name}.{column.scope}")
@@ -165,11 +174,11 @@ def _format_rows(study: Study, block: slice) -> Written:
     motifs = Frames(study.scratch("rank", "ranks"))[first]
     table: dict[str, Any] = {"motif": catalogue.names(motifs)}
     columns = _columns(study, _clades(study))
-    for scope in range(1 + columns[-1].scope):
-        for own in (column for column in columns if column.scope == scope):
-            stored = Frames(study.scratch("columns", f"{own.variable.name}.{scope}"))
-            table[own.heading] = stored[first]
-        if scope == 0 and (patterns := study.patterns):
+    last = Retention.OCCURRENCES if study.settings.method == "paper" else Retention.GAINS
+    for own in columns:
+        stored = Frames(study.scratch("columns", f"{own.variable.name}.{own.scope}"))
+        table[own.heading] = stored[first]
+        if own.variable == last and (patterns := study.patterns):
             table["consensus"] = [patterns[motif].consensus for motif in motifs]
     text = "".join(format_table(table, header=block.start == 0)).encode()
     return write_frames(study.scratch("rows", first), {"text": np.frombuffer(text, "S1")})
@@ -193,6 +202,7 @@ def _seal(study: Study) -> Written:
     }
     if study.settings.method != "paper":
         attributes["tau"] = Scan(study, study.catalogue).baseline().tau
-    tables = Retention, PaperRetention, Clades, Assembled
-    layout = [SPECIES, *chain.from_iterable(map(variables, tables))]
+    tables = Retention, PaperRetention, Clades, Assembled, AssembledNames
+    mapped = Mapped, MappedProfiles, BestCopies, TargetGenes
+    layout = [SPECIES, GENE, *chain.from_iterable(map(variables, (*tables, *mapped)))]
     return study.results.seal(layout, attributes | provenance(study.settings.output, "results"))

@@ -11,6 +11,12 @@ from clustersel.engine.request import Workplace
 from clustersel.errors import InputError
 from clustersel.limits import MAX_K
 
+_ANNOTATION = (
+    "Give each copy of a motif the gene whose start is nearest: GTF, GFF, genePred or BED. The "
+    "default is the promoter or region that holds it."
+)
+_FORMS = {".tsv": "tsv", ".txt": "tsv", ".bed": "bed", ".bw": "bw", ".bigwig": "bw"}
+
 
 def _as_list(given: str | Sequence[str]) -> list[str]:
     return [given] if isinstance(given, str) else list(given)
@@ -39,6 +45,13 @@ class RetentionSettings(AlignmentSettings):
         "A matrix holds the words that score this share of the way from worst to best.",
         within=(0.6, 1),
     )
+    threshold_p: float | None = option(
+        None,
+        "Or a matrix holds its best words, up to this P-value for a window of random DNA.",
+        within=(1e-12, 0.01),
+    )
+    motif_db: Path | None = option(None, "Known motifs, after which the assembled ones are named.")
+    annotation: Path | None = option(None, _ANNOTATION)
     rate: float | None = option(
         None,
         "Substitutions for each unit of branch length. The default is by parsimony.",
@@ -54,15 +67,41 @@ class RetentionSettings(AlignmentSettings):
         parse=_as_list,
     )
     assemble: bool = option(
-        True, "Join the best k-mers into motifs, and test those on held-out regions."
+        True, "Discover motifs of any length and spacing, and test them on held-out regions."
+    )
+    occurrences: bool = option(
+        True, "Write every copy of the significant assembled or given motifs, and their genes."
     )
     gap_filter: Literal["pair", "all"] = option(
         "pair", 'For --method paper: a segment must be 90% aligned in the "pair", or in "all".'
     )
     seed: int = option(0, "Fixes the ancestors that are drawn, and the decoys.", within=(0, 2**62))
 
+    @property
+    def assembles(self) -> bool:
+        return self.method != "paper" and self.assemble and not self.motifs
+
+    @property
+    def maps_copies(self) -> bool:
+        return self.method != "paper" and self.occurrences and bool(self.assemble or self.motifs)
+
+    @property
+    def has_named_chromosomes(self) -> bool:
+        return super().has_named_chromosomes or bool(self.annotation)
+
     def check(self) -> None:
         super().check()
+        if self.threshold_p and not (self.motifs and self.threshold == RetentionSettings.threshold):
+            raise InputError("--threshold-p is for --motifs, in place of --threshold.")
+        if self.motif_db and not self.assembles:
+            raise InputError(
+                "--motif-db names the assembled motifs, and this run assembles none. To scan its "
+                "motifs, give it as --motifs."
+            )
+        if self.annotation and not self.maps_copies:
+            raise InputError(
+                "--annotation is for occurrences, and this run writes none. Leave it out."
+            )
         if self.method == "paper" and (self.both_strands or self.clades):
             raise InputError(
                 "--both-strands and --clade are for the default method. Leave them out."
@@ -72,7 +111,7 @@ class RetentionSettings(AlignmentSettings):
         if self.names_a_store and (len(self.alignment) > 1 or self.genes or self.regions):
             raise InputError(
                 f"{self.alignment[0]} is a store, whose regions are fixed. Give it alone, without "
-                "--genes or --regions."
+                "--genes or --regions. To give each copy of a motif its gene, use --annotation."
             )
 
 
@@ -90,3 +129,47 @@ class GeneQuery(Workplace):
         is_argument=True,
         parse=_as_list,
     )
+
+
+@dataclass(frozen=True)
+class OccurrenceQuery(Workplace):
+    """List every copy of motifs in a retention run's reference, with its chance of being retained.
+
+    The run's options for strands and repeats apply.
+    """
+
+    run: Path = option(MISSING, "The folder of a finished run.", is_argument=True)
+    motifs: Sequence[str] = option(
+        (),
+        "IUPAC strings, or names from the run's file of motifs. The default is its assembled or "
+        "given motifs with q < 0.05.",
+        is_argument=True,
+        parse=_as_list,
+    )
+    output: Path | None = option(
+        None,
+        "The file to write: a table (.tsv), BED (.bed) or bigWig (.bw). The first two may be .gz.",
+        flags=("-o", "--output"),
+    )
+    min_retained: float = option(
+        0.0, "Only the copies whose chance of being retained is at least this.", within=(0, 1)
+    )
+    target_genes: Path | None = option(None, "Write each motif's target genes to this table.")
+    annotation: Path | None = option(None, _ANNOTATION)
+    chrom_aliases: Path | None = option(
+        None, "A chromAlias file or an assembly report, to rename the annotation's chromosomes."
+    )
+
+    @property
+    def form(self) -> str | None:
+        """The kind of the output: "tsv", "bed" or "bw"; None if its name does not tell."""
+        name = self.output.name.lower() if self.output else ".tsv"
+        form = _FORMS.get("." + name.removesuffix(".gz").rpartition(".")[2])
+        return None if form == "bw" and name.endswith(".gz") else form
+
+    def check(self) -> None:
+        super().check()
+        if not self.form:
+            raise InputError(
+                f"{self.output} is of no known kind. End its name in .tsv, .bed or .bw."
+            )

@@ -10,7 +10,7 @@ import numpy as np
 
 from clustersel.jit import Bytes, Floats, Ints, kernel, lean_kernel
 from clustersel.sequence.bases import UNKNOWN
-from clustersel.sequence.patterns import IUPAC, Pattern
+from clustersel.sequence.patterns import Pattern, letters_of
 from clustersel.sequence.sequences import Sequences
 
 _TINY = 1e-300  # the summed odds of a sequence that has no whole window
@@ -51,7 +51,7 @@ class Matrix:
     def consensus(self) -> str:
         """IUPAC letters for the bases that have over half the odds of their position's best."""
         favoured = self.odds > self.odds.max(axis=1, keepdims=True) / 2
-        return "".join(IUPAC[mask] for mask in favoured @ [1, 2, 4, 8])
+        return letters_of(favoured @ [1, 2, 4, 8])
 
     def score(self, sequences: Sequences) -> Floats:
         windows = window_odds(sequences.bases, sequences.offsets, self.strands)

@@ -90,3 +90,30 @@ class Chromosomes:
         """Turn starts and ends from `lay` back into loci, which are named by their coordinates."""
         numbers, positions = off_line(starts)
         return Loci.of(np.array(self.names, object)[numbers], positions, positions + ends - starts)
+
+
+def gene_starts(firsts: Ints, ends: Ints, minus: Flags) -> Ints:
+    """The first base of the gene that each promoter leads to."""
+    return np.where(minus, firsts - 1, ends)
+
+
+def nearest_points(starts: Ints, ends: Ints, points: Ints) -> Ints:
+    """For each interval of the line, the nearest of the points on its chromosome; or else −1."""
+    order = np.argsort(points, kind="stable")
+    following = np.searchsorted(points[order], starts)
+    around = order.take([following - 1, following], mode="clip")
+    nearest = np.choose(np.abs(offsets_from(points[around], starts, ends)).argmin(axis=0), around)
+    return np.where(off_line(points[nearest])[0] == off_line(starts)[0], nearest, -1)
+
+
+def offsets_from(points: Ints, starts: Ints, ends: Ints) -> Ints:
+    """Where each interval's nearest base lies from a point: negative before it, and 0 upon it."""
+    return np.asarray(np.clip(points, starts, ends - 1) - points)
+
+
+def nearest_starts(sites: Loci, promoters: Loci) -> tuple[Ints, Ints]:
+    """The transcript whose start is nearest to each site, and how far; -1 if there is none."""
+    chroms = Chromosomes()
+    (starts, ends), points = chroms.lay(sites), gene_starts(*chroms.lay(promoters), promoters.minus)
+    nearest = nearest_points(starts, ends, points)
+    return nearest, np.where(nearest < 0, -1, np.abs(offsets_from(points[nearest], starts, ends)))

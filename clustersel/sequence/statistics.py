@@ -6,6 +6,7 @@ import numpy as np
 
 from clustersel.jit import Flags, Floats
 
+SIGNIFICANT = 0.05  # the q below which a result is called
 SMALLEST_P = 1e-300  # a smaller P is given as this, and never as 0
 
 

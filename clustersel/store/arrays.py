@@ -39,6 +39,10 @@ class Variable:
     dtype: type
     description: str
 
+    def array(self, values: Any) -> NDArray[Any]:
+        """The values as an array of this variable's type."""
+        return np.asarray(values, object if self.dtype is str else self.dtype)
+
     def numbered(self, number: int) -> "Variable":
         """One of a series of arrays that are declared alike and differ in size."""
         return replace(self, name=f"{self.name}_{number}")
@@ -103,9 +107,7 @@ class Store:
         """Declare and write whole arrays."""
         written = []
         for variable, given in contents.items():
-            values: NDArray[Any] = np.asarray(
-                given, object if variable.dtype is str else variable.dtype
-            )
+            values = variable.array(given)
             step = max(_CHUNK_ITEMS * len(values) // max(values.size, 1), 1)
             chunks = (min(len(values), step), *values.shape[1:])
             written += self.declare(variable, values.shape, chunks) + self.write(variable, values)

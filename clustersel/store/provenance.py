@@ -8,7 +8,7 @@ import xxhash
 
 from clustersel.errors import InputError
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 """Of every store and run folder. Raise it, with a migration, when a layout changes meaning."""
 
 HASHED_WHOLE = 1 << 30  # bytes; a larger file is hashed in parts, so that workers can share it

@@ -1,44 +1,14 @@
 """Checks that the evidence is of the run's own assembly, with its names for chromosomes."""
 
-import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
-from clustersel.errors import InputError, examples, quote
+from clustersel.errors import InputError, quote
 from clustersel.formats.files import PathLike
 from clustersel.sequence.chance_overlap import chance_overlap
 from clustersel.sequence.intervals import chrom_key
 from clustersel.sequence.loci import Loci
-
-log = logging.getLogger("clustersel")
-
-
-def require_shared_chromosomes(
-    path: PathLike, listed: Collection[str], own: Collection[str], what: str
-) -> None:
-    """Warn of the things that lie on chromosomes which a file lacks, or refuse the file.
-
-    `listed` has the chromosome of each of the file's records, and `own` that of each of `what`,
-    such as "tested sites". Either may be a part of the other's genome. But where most of both find
-    no partner, the names differ, even though a stray one such as chrM may match.
-    """
-    listed_keys, own_keys = ([chrom_key(name) for name in names] for names in (listed, own))
-    shared = {*listed_keys} & {*own_keys}
-    absent = [name for name, key in zip(own, own_keys, strict=True) if key not in shared]
-    foreign = [name for name, key in zip(listed, listed_keys, strict=True) if key not in shared]
-    if not absent:
-        return
-    problem = (
-        f"{path} has nothing on the chromosomes of {len(absent):,} of the {len(own):,} {what}, "
-        f"such as {examples(dict.fromkeys(absent), 3)}"
-    )
-    if 2 * len(absent) > len(own) and 2 * len(foreign) > len(listed):
-        raise InputError(
-            f"{problem}; it has {examples(dict.fromkeys(foreign), 3)}. Give a file of the same "
-            "assembly, or --chrom-aliases if only the names differ."
-        )
-    log.warning("%s. They are left out of its check.", problem)
 
 
 def require_within(

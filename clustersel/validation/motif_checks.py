@@ -13,15 +13,18 @@ from clustersel.alignment.stored import StoredAlignment
 from clustersel.errors import InputError
 from clustersel.formats.aliases import renaming
 from clustersel.formats.bed import read_bed
+from clustersel.formats.expression import read_expression
 from clustersel.formats.genome import read_chromosomes
 from clustersel.jit import Bytes, Flags, Floats, Ints
 from clustersel.retention.locus_counts import LocusCounts
 from clustersel.sequence.bases import STATE, UNKNOWN
 from clustersel.sequence.intervals import chrom_key, merge
 from clustersel.sequence.loci import Loci
-from clustersel.sequence.patterns import Pattern, index_patterns, locate
+from clustersel.sequence.patterns import Pattern
+from clustersel.sequence.search import index_patterns, locate
+from clustersel.sequence.shared_chromosomes import require_shared_chromosomes
 from clustersel.sequence.statistics import never_zero, roc_area
-from clustersel.validation.agreement import require_shared_chromosomes, require_within
+from clustersel.validation.agreement import require_within
 from clustersel.validation.statistics import PERMUTATIONS, Tables, enrich, permutation_p
 
 CHIP_LEVEL = 1e-20  # the paper's
@@ -132,8 +135,7 @@ def check_coherence(
     `top` and `bottom` are by motif and gene. Pairs share genes, so Wilcoxon's statistic, as the
     chance that a top pair is the closer, is compared with that under shuffled expression.
     """
-    rng, centred = np.random.default_rng(seed), levels - levels.mean(axis=1, keepdims=True)
-    units = (centred / np.linalg.norm(centred, axis=1, keepdims=True)).astype(np.float32)
+    rng, units = np.random.default_rng(seed), unit_profiles(levels)
     sampled = [_sample_pairs(held, rng) for held in (top, bottom)]
     a, b = np.concatenate(sampled).T
     is_top = np.arange(len(a)) < len(sampled[0])
@@ -184,3 +186,21 @@ def check_gene_sets(
         described = motifs.iloc[rows[found.pop("row")]].reset_index(drop=True)
         tables.append(pd.concat([described, found.reset_index(drop=True)], axis=1))
     return {"gene_sets": pd.concat(tables, ignore_index=True)}
+
+
+def by_gene(held: Flags, genes: list[str]) -> tuple[Flags, pd.Index]:
+    """Whether any of a gene's loci holds each motif, and the genes. A locus may have none."""
+    table = pd.DataFrame(held.T).groupby(np.array(genes)).any().drop("", errors="ignore")
+    return table.to_numpy().T, table.index
+
+
+def varying_levels(path: Path) -> pd.DataFrame:
+    """The log expression of the genes that vary, by gene and sample."""
+    levels = np.log2(1 + read_expression(path))
+    return levels[levels.std(axis=1) > 1e-6]
+
+
+def unit_profiles(levels: Floats) -> Floats:
+    """Centre and scale each gene's levels, so that the product of two is their correlation."""
+    centred = levels - levels.mean(axis=1, keepdims=True)
+    return np.asarray(centred / np.linalg.norm(centred, axis=1, keepdims=True), np.float32)

@@ -10,21 +10,22 @@ import pandas as pd
 from clustersel.alignment.stored import StoredAlignment
 from clustersel.engine.dispatch import Dispatcher
 from clustersel.errors import InputError
-from clustersel.formats.expression import read_expression
 from clustersel.formats.gene_tables import read_gene_sets, read_name_pairs
 from clustersel.formats.motifs import read_motifs
 from clustersel.jit import Flags, Ints
 from clustersel.retention.locus_counts import count_in_loci
-from clustersel.retention.open_results import FinishedScan
+from clustersel.retention.open_results import FinishedScan, assembled_matrices
 from clustersel.retention.strands import distinct_ranks
+from clustersel.scorers.motif_names import Motifs, name_motifs
 from clustersel.sequence.kmers import kmer_length, kmer_names
 from clustersel.sequence.patterns import Pattern
-from clustersel.store.layouts import Alignment, Retention
+from clustersel.store.layouts import GENE, Alignment, Assembled, Retention
 from clustersel.validation import motif_checks
 from clustersel.validation.gene_names import GeneNames
 from clustersel.validation.known_motifs import check_known_motifs
 from clustersel.validation.settings import Evidence
 from clustersel.validation.statistics import Tables
+from clustersel.validation.target_checks import check_targets
 
 _COMMON = 10  # occurrences, with which a motif has enough genes to be checked
 
@@ -56,19 +57,31 @@ def check_motifs(scan: FinishedScan, evidence: Evidence, dispatcher: Dispatcher)
                 check_known_motifs, ranks, occurrences, sets, known, evidence.seed, evidence.threads
             )
         )
+    if evidence.motif_db and scan.results.has(Assembled.MOTIF):
+        jobs.append(partial(_name_assembled, scan.folder, known, evidence.seed))
     if evidence.genome:
         jobs.append(partial(_check_chip, alignment, motifs, patterns, evidence.genome, evidence))
-    by_genes = bool(evidence.expression or evidence.gene_sets)
+    has_genes = bool(evidence.expression or evidence.gene_sets)
+    by_genes = has_genes and "annotation" not in scan.attributes["inputs"]  # the loci are the genes
     counted, listed = (patterns, [alignment.reference]) if by_genes else (patterns[: 2 * n], [])
     counts = count_in_loci(dispatcher, alignment, counted, scan.both_strands, listed)
     if by_genes:
         held = np.zeros((len(patterns), len(alignment.locus_spans()[0])), bool)
         held[:, counts.loci] = counts.occurrences[..., 0] > 0
         jobs.append(partial(_check_genes, alignment, motifs, held, evidence))
+    if has_genes and scan.results.has(GENE):
+        jobs.append(partial(check_targets, scan.results, evidence))
     tables = motif_checks.check_conservation(alignment, motifs[: 2 * n], counts)
     for found in dispatcher.gather("checks", jobs, evidence.size):
         tables |= found
     return tables
+
+
+def _name_assembled(folder: Path, known: Motifs, seed: int) -> Tables:
+    matrices = assembled_matrices(folder)
+    rows = name_motifs(list(matrices.values()), known, seed)
+    table = pd.DataFrame(rows, list(matrices), ["known_motif", "similarity", "known_p"])
+    return {"assembled_names": table.reset_index(names="motif")}
 
 
 def _check_chip(
@@ -101,13 +114,12 @@ def _check_genes(
     if evidence.gene_sets:
         gene_sets = read_gene_sets(evidence.gene_sets)
         matched = names.match(loci, set().union(*gene_sets.values()), evidence.gene_sets)
-        holds, genes = _by_gene(held, matched)
+        holds, genes = motif_checks.by_gene(held, matched)
         tables |= motif_checks.check_gene_sets(motifs, holds, genes.tolist(), gene_sets)
     if evidence.expression:
-        levels = np.log2(1 + read_expression(evidence.expression))
-        varying = levels.index[levels.std(axis=1) > 1e-6].tolist()
-        matched = names.match(loci, varying, evidence.expression)
-        holds, genes = _by_gene(held, matched)
+        levels = motif_checks.varying_levels(evidence.expression)
+        matched = names.match(loci, levels.index.tolist(), evidence.expression)
+        holds, genes = motif_checks.by_gene(held, matched)
         firsts = alignment.store.read(Alignment.REGION_OFFSET)
         regions = np.searchsorted(firsts, alignment.locus_spans()[0], "right") - 1
         chroms = pd.Series(alignment.store.read(Alignment.REGION_CHROM)[regions].tolist())
@@ -125,9 +137,3 @@ def _check_genes(
             top, bottom, profiles, numbers, paralogs, evidence.seed
         )
     return tables | {"names": names.table()}
-
-
-def _by_gene(held: Flags, genes: list[str]) -> tuple[Flags, pd.Index]:
-    """Whether any of a gene's loci holds each motif, and the genes. A locus may have none."""
-    table = pd.DataFrame(held.T).groupby(np.array(genes)).any().drop("", errors="ignore")
-    return table.to_numpy().T, table.index

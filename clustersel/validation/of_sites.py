@@ -19,10 +19,11 @@ from clustersel.selection.calibrated.set_stages import answer_sets
 from clustersel.selection.open_results import FinishedTest
 from clustersel.sequence.intervals import merge, overlapping
 from clustersel.sequence.loci import Chromosomes
+from clustersel.sequence.shared_chromosomes import require_shared_chromosomes
 from clustersel.sequence.statistics import benjamini_hochberg
 from clustersel.store.layouts import Samples
 from clustersel.validation import site_checks
-from clustersel.validation.agreement import require_overlap, require_shared_chromosomes
+from clustersel.validation.agreement import require_overlap
 from clustersel.validation.gene_names import GeneNames
 from clustersel.validation.polymorphisms import count_changes
 from clustersel.validation.settings import Evidence

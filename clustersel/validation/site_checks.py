@@ -9,8 +9,6 @@ from scipy import stats
 
 from clustersel.jit import Flags, Floats, Ints
 from clustersel.sequence.contexts import TRIPLETS
-from clustersel.sequence.intervals import off_line
-from clustersel.sequence.loci import Chromosomes, Loci
 from clustersel.sequence.statistics import never_zero
 from clustersel.validation.statistics import Tables, compare_groups
 
@@ -84,20 +82,6 @@ def check_substitution_types(callable_bases: Ints, substitutions: pd.DataFrame) 
     found = effects.agg(substitutions="size", mean_effect="mean").reset_index()
     table = found.merge(typed(bases).groupby(["cpg", "ancestral"], as_index=False)["bases"].sum())
     return {"substitution_types": table.assign(rate=table["substitutions"] / table["bases"])}
-
-
-def nearest_starts(sites: Loci, promoters: Loci) -> tuple[Ints, Ints]:
-    """The transcript whose start is nearest to each site, and how far; -1 if there is none."""
-    chroms = Chromosomes()
-    (starts, ends), (firsts, lasts) = chroms.lay(sites), chroms.lay(promoters)
-    origins = np.where(promoters.minus, firsts - 1, lasts)
-    order = np.argsort(origins, kind="stable")
-    following = np.searchsorted(origins[order], starts)
-    around = order.take([following - 1, following], mode="clip")
-    gaps = np.maximum(np.maximum(starts - origins[around], origins[around] - ends + 1), 0)
-    nearest = np.choose(gaps.argmin(axis=0), around)
-    same = off_line(origins[nearest])[0] == off_line(starts)[0]
-    return np.where(same, nearest, -1), np.where(same, gaps.min(axis=0), -1)
 
 
 def adjusted_variance(levels: Floats) -> Floats:

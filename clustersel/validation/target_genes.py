@@ -12,9 +12,9 @@ from clustersel.formats.genes import read_promoters
 from clustersel.formats.genome import read_chromosomes
 from clustersel.formats.site_tables import SiteTable, read_site_genes
 from clustersel.selection.open_results import FinishedTest
-from clustersel.sequence.loci import Loci
-from clustersel.validation.agreement import require_shared_chromosomes, require_within
-from clustersel.validation.site_checks import nearest_starts
+from clustersel.sequence.loci import Loci, nearest_starts
+from clustersel.sequence.shared_chromosomes import require_shared_chromosomes
+from clustersel.validation.agreement import require_within
 from clustersel.validation.site_rows import loci_of, rows_of_sites
 
 log = logging.getLogger("clustersel")

@@ -23,16 +23,86 @@ def window(row, start, width):
     return "".join("ACGT"[c & 7] for c in codes)
 
 
-def totals(rows, parents, chances, width, motifs_of, chance_kept):
-    """{motif: [losses, expected, hazard, gains]} in one region, trial by trial."""
-    n, branches = len(rows[0]), range(len(parents) - 1)
+def members_of(patterns):
+    """Every word of each pattern, by its name."""
+    return {
+        p.name: {
+            "".join("ACGT"[base] for base in word)
+            for word in itertools.product(range(4), repeat=len(p))
+            if p.costs[range(len(p)), word].sum() <= p.budget
+        }
+        for p in patterns
+    }
+
+
+def trial(old, new, holds, columns):
+    """Whether a substitution from `old` to `new` leaves the motif on its own, and the hazard of
+    one.
+
+    `holds` tells the motif's words, and `columns` has each base's chances.
+    """
+    lost, hazard, chained = False, 0.0, 0
+    for i, base in enumerate(old):
+        leaving = [other for other in "ACGT" if not holds(old[:i] + other + old[i + 1 :])]
+        changes = ["ACGT".index(base) ^ "ACGT".index(other) for other in leaving]
+        hazard -= math.log(1 - columns[i][chained, changes].sum())
+        lost, chained = lost or new[i] in leaving, int(len(leaving) == 3)
+    return lost, hazard
+
+
+def local_rates(rows, parents, chances):
+    """The function that gives a window's local rate, from its start and width."""
+    n = len(rows[0])
     observed, expected = np.zeros((2, n))
-    for node, i in itertools.product(branches, range(n)):
+    for node, i in itertools.product(range(len(parents) - 1), range(n)):
         old, new = rows[parents[node]][i], rows[node][i] & 7
         around = "".join("ACGTN"[code] for code in rows[parents[node]][max(i - 1, 0) : i + 2])
         if max(old, new) < 4 and not any(pair in around for pair in ("CG", "TG", "CA")):
             observed[i] += old != new
             expected[i] += chances[node, 0, context(rows[parents[node]], i), 0]
+
+    def rate_at(start, width):
+        flanks = np.r_[max(start - 100, 0) : start, start + width : min(start + width + 100, n)]
+        return (observed[flanks].sum() + 5) / (expected[flanks].sum() + 5)
+
+    return rate_at
+
+
+def fate(rows, tree, reference, chances, start, width, words):
+    """What becomes of the reference's copy at `start`, on a walk outward from it."""
+    found = dict.fromkeys(["age", "gained", "losses", "expected_losses"], 0.0)
+    rate, parents = local_rates(rows, tree.parents, chances)(start, width), tree.parents.tolist()
+
+    def walk(near, behind):
+        for far in {parents[near], *(x for x, y in enumerate(parents) if y == near)} - {behind, -1}:
+            old, new = window(rows[near], start, width), window(rows[far], start, width)
+            if new:
+                plain = [min(base & 7, 4) for base in rows[near]]
+                columns = [
+                    chances[min(near, far), :, context(plain, start + i)] for i in range(width)
+                ]
+                lost, hazard = trial(old, new, words.__contains__, columns)
+                hazard = min(hazard * rate, 5)
+                losses, exposure = (
+                    ("gained", "age") if far > near else ("losses", "expected_losses")
+                )
+                found[losses] += lost
+                found[exposure] += 1 - hazard / math.expm1(hazard) if lost else hazard
+                if new in words and not lost:
+                    walk(far, near)
+
+    walk(reference, None)
+    holders = [tree.names[x] for x in tree.leaves if window(rows[x], start, width) in words]
+    return found | {"branch_length": tree.prune(holders).lengths.sum() / tree.lengths.sum()}
+
+
+def totals(rows, parents, chances, width, motifs_of):
+    """{motif: [losses, expected, hazard, gains]} in one region, trial by trial."""
+    n, branches, rate_at = (
+        len(rows[0]),
+        range(len(parents) - 1),
+        local_rates(rows, parents, chances),
+    )
 
     def held(row, start):
         """The motifs here, but for those that overlap an earlier occurrence."""
@@ -44,12 +114,12 @@ def totals(rows, parents, chances, width, motifs_of, chance_kept):
         parent = rows[parents[node]]
         old, new = window(parent, start, width), window(rows[node], start, width)
         if old and new:
-            flanks = np.r_[max(start - 100, 0) : start, start + width : min(start + width + 100, n)]
-            rate = (observed[flanks].sum() + 5) / (expected[flanks].sum() + 5)
+            rate = rate_at(start, width)
             columns = [chances[node, :, context(parent, start + i)] for i in range(width)]
             for motif in held(parent, start):
-                hazard = min(-math.log(chance_kept(motif, old, columns)) * rate, 5)
-                found[motif] += motif not in motifs_of(new), 1 - math.exp(-hazard), hazard, 0
+                lost, hazard = trial(old, new, lambda x, own=motif: own in motifs_of(x), columns)
+                hazard = min(hazard * rate, 5)
+                found[motif] += lost, 1 - math.exp(-hazard), hazard, 0
             for motif in held(rows[node], start) - motifs_of(old):
                 found[motif][3] += 1
     return found

@@ -10,13 +10,15 @@ information, for the error that the model makes from one motif to the next. That
 larger for a motif whose occurrences are copies of a repeat.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, xlogy
 
-from clustersel.jit import Floats, Ints, kernel
+from clustersel.jit import Flags, Floats, Ints, kernel
 from clustersel.retention.calibrated.losses import EXPECTED, HAZARD, LOSSES, N_TOTALS, SCATTER
+from clustersel.retention.calibrated.shrinkage import shrink
 from clustersel.sequence.algebra import combine_rows, dot_rows, solve_positive
 from clustersel.sequence.statistics import benjamini_hochberg, never_zero
 
@@ -50,6 +52,12 @@ class Trials:
     hazard: Floats  # times θ
     scatter: Floats  # of the losses between occurrences, in units of the binomial variance
     copies: Floats
+
+    @classmethod
+    def of_known(cls, totals: Floats, features: Floats, baseline: Baseline) -> "Trials":
+        """The centred trials of those motifs that have any. `features` is (feature, motif)."""
+        known = has_trials(totals)
+        return cls.of(totals[known]).centred(features[:, known], baseline)
 
     @classmethod
     def of(cls, totals: Floats) -> "Trials":
@@ -95,6 +103,16 @@ class Trials:
             np.sign(self.expected - self.losses) * np.sqrt(deviance / self.dispersion(tau))
         )
 
+    def as_counts(self, tau: float) -> tuple[Floats, Floats]:
+        """The Poisson events and exposure that give the same s, with the same precision."""
+        best = np.clip(-np.log1p(-np.minimum(self.losses / self.n, 1 - 1e-9)), 1e-12, None)
+        events = self.n * best**2 / np.expm1(best) / self.dispersion(tau)
+        return events, events * self.hazard / best
+
+
+def has_trials(totals: Floats) -> Flags:
+    return totals[:, HAZARD] > 0
+
 
 def fit_baseline(totals: Floats, features: Floats, least_tau: float) -> Baseline:
     """Fit the baseline to control motifs, most of which are taken to be neutral.
@@ -102,7 +120,7 @@ def fit_baseline(totals: Floats, features: Floats, least_tau: float) -> Baseline
     `totals` has shape (motif, total). `features` has shape (feature, motif), and its first row
     is constant. The search for τ starts at `least_tau`.
     """
-    known = totals[:, HAZARD] > 0
+    known = has_trials(totals)
     raw, rows = Trials.of(totals[known]), np.ascontiguousarray(features[:, known])
     variances = raw.expected * np.exp(-raw.hazard)
     scatter = float(np.sum(raw.scatter * variances) / variances.sum()) if known.any() else 1.0
@@ -123,19 +141,55 @@ def fit_baseline(totals: Floats, features: Floats, least_tau: float) -> Baseline
     return Baseline(slopes, scatter, tau)
 
 
-def estimate(totals: Floats, features: Floats, baseline: Baseline) -> dict[str, Floats]:
+def estimate(
+    totals: Floats, features: Floats, baseline: Baseline, peers: Floats
+) -> dict[str, Floats]:
     """Estimate s, its 95% interval, the one-sided P for s > 1 and the expected losses.
 
-    `totals` has shape (motif, total) and `features` (feature, motif). Each array of the result
-    has shape (motif,), with NaN for a motif that has no trial.
+    s is shrunk toward the `peers`, whose weights come from `fit_peers`. Its interval spans both
+    the credible interval and the motif's own confidence interval. `totals` has shape (motif,
+    total) and `features` (feature, motif). Each array of the result has shape (motif,), with NaN
+    for a motif that has no trial.
     """
-    known = totals[:, HAZARD] > 0
-    trials = Trials.of(totals[known]).centred(features[:, known], baseline)
+    trials = Trials.of_known(totals, features, baseline)
     bounds = Z_95**2 * trials.dispersion(baseline.tau)
-    found = np.full((5, len(totals)), np.nan)
-    found[:3, known] = _intervals(trials.losses, trials.n, trials.hazard, bounds)
-    found[3:, known] = never_zero(ndtr(-trials.z(baseline.tau))), trials.expected
-    return dict(zip(("s", "s_low", "s_high", "p", "expected_losses"), found, strict=True))
+    own, own_low, own_high = _intervals(trials.losses, trials.n, trials.hazard, bounds)
+    s, low, high = np.clip(shrink(*trials.as_counts(baseline.tau), peers), S_MIN, S_MAX)
+    found = {
+        "s": s,
+        "s_low": np.min([low, own_low, s], axis=0),
+        "s_high": np.max([high, own_high, s], axis=0),
+        "s_unshrunk": own,
+        "p": never_zero(ndtr(-trials.z(baseline.tau))),
+        "expected_losses": trials.expected,
+    }
+    return {name: spread_over(has_trials(totals), values) for name, values in found.items()}
+
+
+def spread_over(known: Flags, values: Floats) -> Floats:
+    """Give the `values` to the motifs that are `known`, and NaN to the others."""
+    every = np.full(len(known), np.nan)
+    every[known] = values
+    return every
+
+
+def contrast(inside: Sequence[Floats], outside: Sequence[Floats]) -> dict[str, Floats]:
+    """Compare s in a clade with s in the rest of the tree, each given as its events and exposure.
+
+    Returns their ratio with its 95% interval, and the two-sided P of the likelihood-ratio test.
+    The ratio gets half an event on each side, so that it is finite.
+    """
+    (events, exposure), (other_events, other_exposure) = inside, outside
+    pooled = (events + other_events) / (exposure + other_exposure)
+    deviance = 2 * sum(xlogy(n, n / (pooled * tried)) for n, tried in (inside, outside))
+    ratio = exposure / (events + 0.5) * (other_events + 0.5) / other_exposure
+    margin = np.exp(Z_95 * np.sqrt(1 / (events + 0.5) + 1 / (other_events + 0.5)))
+    return {
+        "contrast": ratio,
+        "contrast_low": ratio / margin,
+        "contrast_high": ratio * margin,
+        "contrast_p": never_zero(2 * ndtr(-np.sqrt(np.maximum(deviance, 0)))),
+    }
 
 
 def q_values(p: Floats, same: Ints) -> Floats:

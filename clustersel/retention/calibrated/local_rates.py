@@ -34,36 +34,52 @@ class Stretch(NamedTuple):
     contexts: Bytes  # of the inner nodes
     observed: Floats  # the substitutions on all branches before each column
     expected: Floats
+    changes: Ints  # the substitutions in each column, in any context
+    neutral: Floats  # those that the contexts would give at the average rate
     first: int
     stop: int
+    origin: int  # the position of its first column in the store
 
     def of_nodes(self, nodes: slice) -> "Stretch":
         """The same columns in a part of the tree, with the whole tree's local rates."""
         return self._replace(bases=self.bases[nodes], contexts=self.contexts[nodes])
 
 
-def read_stretches(history: History, chances: Floats, part: slice) -> Iterator[Stretch]:
-    """The stretches of a part of the alignment, with their ancestors drawn.
+def owned_span(alignment: StoredAlignment, part: slice) -> slice:
+    """The positions whose stretches belong to a part of the alignment.
 
     Parts that tile the alignment share out its stretches, and keep a short region together.
     """
-    alignment = history.alignment
-    start, stop = (_next_cut(alignment, position) for position in (part.start, part.stop))
+    return slice(_next_cut(alignment, part.start), _next_cut(alignment, part.stop))
+
+
+def read_stretches(
+    history: History, chances: Floats, part: slice, wanted: Ints | None = None
+) -> Iterator[Stretch]:
+    """The stretches of a part of the alignment, with their ancestors drawn.
+
+    If `wanted` positions are given, in order, the stretches that hold none of them are skipped.
+    """
+    alignment, span = history.alignment, owned_span(history.alignment, part)
+    start, stop = span.start, span.stop
     if start == stop:
         return
     parents, is_leaf = alignment.tree.parents, history.rows >= 0
-    anywhere = np.ascontiguousarray(chances[:, 0, :, 0] * _STEADY, np.float32)
+    anywhere = np.ascontiguousarray(chances[:, 0, :, 0] * np.where(_STEADY, 1, -1), np.float32)
     columns = _Columns(alignment, start - _MARGIN - KEY_BASES, stop + _MARGIN)
     for region, end in pairwise(alignment.region_edges(start, stop).tolist()):
         for first in range(max(region, start), min(end, stop), _LENGTH):
-            low, high = max(first - _MARGIN, region), min(first + _LENGTH + _MARGIN, end)
+            last = min(first + _LENGTH, end)
+            if wanted is not None and wanted.searchsorted(first) == wanted.searchsorted(last):
+                continue
+            low, high = max(first - _MARGIN, region), min(last + _MARGIN, end)
             before = columns.read(max(low - KEY_BASES, region), low)[alignment.reference]
             leaves = columns.read(low, high)
             bases = np.empty((len(parents), high - low), np.uint8)
             bases[is_leaf] = leaves
             bases[~is_leaf] = history.draw(leaves, before, np.arange(low - region, high - region))
-            last = min(first + _LENGTH, end)
-            yield Stretch(bases, *_sum_changes(bases, parents, anywhere), first - low, last - low)
+            sums = _sum_changes(bases, parents, anywhere)
+            yield Stretch(bases, *sums, first - low, last - low, low)
 
 
 def _next_cut(alignment: StoredAlignment, position: int) -> int:
@@ -107,12 +123,18 @@ def local_rate(observed: Floats, expected: Floats, start: int, stop: int) -> flo
 
 
 @kernel
-def _sum_changes(bases: Bytes, parents: Ints, chances: Floats) -> tuple[Bytes, Floats, Floats]:
-    """The ancestors' contexts, and the running sums of the substitutions that were seen on all
-    branches and of those that `chances` expects."""
+def _sum_changes(
+    bases: Bytes, parents: Ints, chances: Floats
+) -> tuple[Bytes, Floats, Floats, Ints, Floats]:
+    """Find the fields of `Stretch` from `contexts` to `neutral`.
+
+    `chances` has each branch's chance of a change by context, with a minus sign where the context
+    is not steady. Only the steady contexts count in the running sums.
+    """
     n = bases.shape[1]
     contexts, done = np.empty_like(bases), np.zeros(len(parents), np.bool_)
     seen, due, looked_up = np.zeros(n, np.uint16), np.zeros(n, np.float32), np.empty(n, np.float32)
+    changes, neutral = np.zeros(n, np.uint16), np.zeros(n, np.float32)
     for node in range(len(parents) - 1):
         old, context = bases[parents[node]], contexts[parents[node]]
         new, chance = bases[node], chances[node]
@@ -123,10 +145,12 @@ def _sum_changes(bases: Bytes, parents: Ints, chances: Floats) -> tuple[Bytes, F
             looked_up[i] = chance[context[i]]
         for i in range(n):
             state = np.uint8(new[i] & STATE)
-            both = (state < UNKNOWN) & (looked_up[i] > 0)
-            seen[i] += both & (state != old[i])
-            due[i] += looked_up[i] * np.float32(both)
+            signed = looked_up[i] * np.float32(state < UNKNOWN)
+            seen[i] += (signed > 0) & (state != old[i])
+            changes[i] += (signed != 0) & (state != old[i])
+            due[i] += max(signed, np.float32(0))
+            neutral[i] += abs(signed)
     observed, expected = np.zeros(n + 1), np.zeros(n + 1)
     for i in range(n):
         observed[i + 1], expected[i + 1] = observed[i] + seen[i], expected[i] + due[i]
-    return contexts, observed, expected
+    return contexts, observed, expected, changes, neutral

@@ -58,7 +58,7 @@ def count_losses(
     The tree is walked from the leaves up, a whole row of windows at a time. Trials are summed
     within each life, so the large table `sums` is touched only once for each life.
     """
-    bases, contexts, observed, expected, first, stop = stretch
+    bases, contexts, observed, expected, _, _, first, stop, _ = stretch
     n = min(stop, bases.shape[1] - k + 1) - first
     if n <= 0:
         return

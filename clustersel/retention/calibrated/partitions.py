@@ -10,8 +10,12 @@ from dataclasses import dataclass
 from clustersel.alignment.size import AlignmentSize
 from clustersel.retention.catalogue import Catalogue
 
+DISCOVERY, HELD_OUT = FOLDS = 0, 1
+"""Motifs are discovered in one fold of the parts, and tested in the other."""
+
 BYTES_FOR_A_MOTIF = 40  # that a task holds for each scope
 
+_TURNS = 3  # of which one is held out; testing a motif takes less evidence than finding it
 _SECONDS_FOR_A_REGION = 6e-5
 _SECONDS_FOR_A_MOTIF = 1e-7  # in each part, to write its totals and to add them up
 _SHORTEST, _LONGEST = 0.5, 300  # seconds in a task
@@ -22,31 +26,39 @@ _PASS_BYTES = 1 << 30
 
 @dataclass(frozen=True)
 class Partitions:
-    """Parts of equal length, which fall in the two halves of the regions by turns."""
+    """Parts of equal length, which fall in the two folds by turns."""
 
     positions: int
     count: int
-    in_a_turn: int = 1  # the parts in a row that fall in one half
+    in_a_turn: int = 1  # the parts in a row that fall in one fold
 
     @classmethod
     def of(cls, size: AlignmentSize, catalogue: Catalogue, divider: Catalogue) -> "Partitions":
-        """Those for scanning a catalogue. The halves are the ones that the `divider` gives, so
+        """Those for scanning a catalogue. The folds are the ones that the `divider` gives, so
         that all the scans of a run have the same."""
-        turns = 2 * max(round(_tasks_for(size, divider) / 2), 1)
+        turns = _TURNS * max(round(_tasks_for(size, divider) / _TURNS), 1)
         in_a_turn = (
             1 if catalogue is divider else max(round(_tasks_for(size, catalogue) / turns), 1)
         )
         return cls(size.positions, turns * in_a_turn, in_a_turn)
 
+    @classmethod
+    def to_follow(cls, size: AlignmentSize, catalogue: Catalogue) -> "Partitions":
+        """Those for following a catalogue's copies, where folds play no part."""
+        return cls(size.positions, max(round(_tasks_for(size, catalogue)), 1))
+
     def span(self, part: int) -> slice:
         return slice(*(-(-self.positions * edge // self.count) for edge in (part, part + 1)))
 
-    def of_half(self, half: int) -> list[int]:
-        return [part for part in range(self.count) if part // self.in_a_turn % 2 == half]
+    def fold_of(self, part: int) -> int:
+        return HELD_OUT if part // self.in_a_turn % _TURNS == 1 else DISCOVERY
 
-    def merges(self, half: int) -> list[list[int]]:
-        """The groups of a half's parts that are added up first; none if they are few."""
-        parts = self.of_half(half)
+    def of_fold(self, fold: int) -> list[int]:
+        return [part for part in range(self.count) if self.fold_of(part) == fold]
+
+    def merges(self, fold: int) -> list[list[int]]:
+        """The groups of a fold's parts that are added up first; none if they are few."""
+        parts = self.of_fold(fold)
         step = math.isqrt(len(parts)) + 1
         groups = [parts[first : first + step] for first in range(0, len(parts), step)]
         return groups if self.count > _MOST_READ else []

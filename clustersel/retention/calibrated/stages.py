@@ -10,14 +10,20 @@ import numpy as np
 
 from clustersel.alignment.size import AlignmentSize
 from clustersel.ancestry.history import change_chances, tallied_windows, tally_changes
-from clustersel.engine.plan import Job, Needs, Stage, step
-from clustersel.retention.calibrated import assembly
+from clustersel.engine.plan import Job, Needs, Stage
 from clustersel.retention.calibrated import scan as tasks
 from clustersel.retention.calibrated.clades import choose_clades
-from clustersel.retention.calibrated.partitions import BYTES_FOR_A_MOTIF, Partitions, passes
+from clustersel.retention.calibrated.partitions import (
+    BYTES_FOR_A_MOTIF,
+    DISCOVERY,
+    FOLDS,
+    Partitions,
+    passes,
+)
 from clustersel.retention.calibrated.repeat_share import SAMPLED_POSITIONS
-from clustersel.retention.calibrated.scan import DISCOVERY, HELD_OUT, Scan, history_of
+from clustersel.retention.calibrated.scan import Scan, history_of
 from clustersel.retention.catalogue import Catalogue, Kmers
+from clustersel.retention.discovery import track
 from clustersel.retention.estimates import BLOCK, blocks_of
 from clustersel.retention.study import Sizer, Study
 from clustersel.store.arrays import Written
@@ -25,7 +31,7 @@ from clustersel.store.frames import Frames, write_frames
 
 log = logging.getLogger("clustersel")
 
-CATALOGUE_OPTIONS = ("k", "motifs", "threshold", "both_strands", "seed")
+CATALOGUE_OPTIONS = ("k", "motifs", "threshold", "threshold_p", "both_strands", "seed")
 
 
 def calibrated_stages(study: Study, size: Sizer, n_clades: int) -> list[Stage]:
@@ -49,8 +55,8 @@ def calibrated_stages(study: Study, size: Sizer, n_clades: int) -> list[Stage]:
         return [len(tree.names) - 1, *clades.values()]
 
     whole = Scan(study, study.catalogue)
-    forecast = _Forecast(size, study.catalogue, study.catalogue, 1 + n_clades)
-    stages = [
+    forecast = Forecast(size, study.catalogue, study.catalogue, 1 + n_clades)
+    return [
         Stage(
             "ancestors",
             lambda: [partial(_tally_window, study, own) for own in windows()],
@@ -61,23 +67,7 @@ def calibrated_stages(study: Study, size: Sizer, n_clades: int) -> list[Stage]:
         Stage(
             "chances", lambda: [partial(_find_chances, study, windows())], ["ancestors"], light=True
         ),
-        *_Counting(study, "", lambda: whole, roots, (DISCOVERY, HELD_OUT)).stages(
-            ["tree"], ["clades"], forecast
-        ),
-    ]
-    if not (study.settings.assemble and isinstance(study.catalogue, Kmers)):
-        return stages
-
-    held_out = cache(partial(assembly.scan_of_assembled, study))
-    forecast = _Forecast(size, study.catalogue, assembly.typical_catalogue(study), 1, halves=1)
-    counting = _Counting(study, "-held-out", held_out, lambda: roots()[:1], (HELD_OUT,))
-    discovery = Needs(memory=60 * study.catalogue.size + 400 * BLOCK)
-    discover = partial(assembly.discover, whole, study.catalogue)
-    return [
-        *stages,
-        step("assemble", discover, after=["sum", "baseline"], needs=lambda: discovery),
-        *counting.stages(["assemble"], [], forecast),
-        step("assembled", partial(assembly.publish_assembled, study), after=["fit-held-out"]),
+        *Counting(study, "", lambda: whole, roots, FOLDS).stages(["tree"], ["clades"], forecast),
     ]
 
 
@@ -94,16 +84,16 @@ def _find_chances(study: Study, windows: Sequence[slice]) -> Written:
 
 
 @dataclass(frozen=True)
-class _Counting:
+class Counting:
     """The stages of one scan. They have no tasks if there turns out to be no scan."""
 
     study: Study
     label: str
     scan: Callable[[], Scan | None]
     roots: Callable[[], list[int]]  # the top node of each scope
-    halves: Sequence[int]
+    folds: Sequence[int]
 
-    def stages(self, after: list[str], uses: list[str], forecast: "_Forecast") -> list[Stage]:
+    def stages(self, after: list[str], uses: list[str], forecast: "Forecast") -> list[Stage]:
         """The catalogue is known `after` some stages, and `uses` are the options of the scopes."""
 
         def stage(
@@ -145,8 +135,8 @@ class _Counting:
         partitions, roots = self._partitions(scan), self.roots()
         return [
             partial(tasks.count_part, scan, partitions, part, {i: roots[i] for i in scopes})
-            for half in self.halves
-            for part in partitions.of_half(half)
+            for fold in self.folds
+            for part in partitions.of_fold(fold)
             for scopes in passes(len(roots), scan.catalogue)
         ]
 
@@ -159,22 +149,22 @@ class _Counting:
                 [scan.scratch("count", f"{part}.{scopes[0]}") for part in group],
             )
             for scopes in passes(len(self.roots()), scan.catalogue)
-            for half in self.halves
-            for group in partitions.merges(half)
+            for fold in self.folds
+            for group in partitions.merges(fold)
         ]
 
     def _sum(self, scan: Scan) -> list[Job]:
         partitions = self._partitions(scan)
 
-        def files(half: int, first_scope: int) -> list[Path]:
-            merged = [group[0] for group in partitions.merges(half)]
-            stage, parts = ("merge", merged) if merged else ("count", partitions.of_half(half))
-            return [scan.scratch(stage, f"{n}.{first_scope}") for n in parts if half in self.halves]
+        def files(fold: int, first_scope: int) -> list[Path]:
+            merged = [group[0] for group in partitions.merges(fold)]
+            stage, parts = ("merge", merged) if merged else ("count", partitions.of_fold(fold))
+            return [scan.scratch(stage, f"{n}.{first_scope}") for n in parts if fold in self.folds]
 
         return [
-            partial(tasks.sum_block, scan, scope, block, halves)
+            partial(tasks.sum_block, scan, scope, block, folds)
             for scopes in passes(len(self.roots()), scan.catalogue)
-            for halves in [[files(half, scopes[0]) for half in (DISCOVERY, HELD_OUT)]]
+            for folds in [[files(fold, scopes[0]) for fold in FOLDS]]
             for scope in scopes
             for block in scan.blocks
         ]
@@ -190,14 +180,14 @@ class _Counting:
 
 
 @dataclass(frozen=True)
-class _Forecast:
+class Forecast:
     """What the stages of a scan need. The bytes for each motif were measured."""
 
     size: Sizer
     divider: Catalogue  # decides the parts
     catalogue: Catalogue
     scopes: int
-    halves: int = 2
+    folds: Sequence[int] = FOLDS
 
     def copies(self) -> Needs:
         positions = min(self.size().positions, SAMPLED_POSITIONS)
@@ -205,24 +195,29 @@ class _Forecast:
 
     def count(self) -> Needs:
         size, own = self.size(), passes(self.scopes, self.catalogue)
-        parts = self._partitions().count * self.halves // 2
+        parts = sum(len(self._partitions().of_fold(fold)) for fold in self.folds)
         totals = (BYTES_FOR_A_MOTIF * len(own[0]) + 48) * self.catalogue.size
         held = size.species * min(2 * size.chunking.chunk[1], self._partitions().span(0).stop)
-        return Needs(parts * len(own), totals + 1.5 * held, scratch=parts * self._packed(18, parts))
+        scratch = parts * self._packed(18, parts)
+        if isinstance(self.catalogue, Kmers):
+            tracked = len(self._partitions().of_fold(DISCOVERY)) / parts
+            scratch += tracked * size.positions * track.BYTES_FOR_A_POSITION
+            held += 10 * self._partitions().span(0).stop
+        return Needs(parts * len(own), totals + 1.5 * held, scratch=scratch)
 
     def merge(self) -> Needs:
-        count = self.halves * len(self._partitions().merges(0))
+        count = sum(len(self._partitions().merges(fold)) for fold in self.folds)
         tasks = count * len(passes(self.scopes, self.catalogue))
         return Needs(tasks, scratch=count * self._packed(24, max(count, 1)))
 
     def sum(self) -> Needs:
-        return Needs(self._blocks(), scratch=self.halves * self._packed(24, self.halves))
+        return Needs(self._blocks(), scratch=len(self.folds) * self._packed(24, len(self.folds)))
 
     def baseline(self) -> Needs:
         return Needs(self.scopes, 800 * len(self.catalogue.controls()))
 
     def fit(self) -> Needs:
-        return Needs(self._blocks(), 800 * min(BLOCK, self.catalogue.size), self._packed(40, 1))
+        return Needs(self._blocks(), 800 * min(BLOCK, self.catalogue.size), self._packed(48, 1))
 
     def _partitions(self) -> Partitions:
         return Partitions.of(self.size(), self.catalogue, self.divider)

@@ -8,7 +8,8 @@ from clustersel.retention.paper.birth_death import fit_cells
 from clustersel.retention.paper.segments import MOST, SEGMENT
 from clustersel.retention.paper.species_pairs import counted_segments, distances, read_counts
 from clustersel.retention.study import Study
-from clustersel.sequence.patterns import Index, Pattern, find_hits, index_patterns
+from clustersel.sequence.patterns import Pattern
+from clustersel.sequence.search import Index, find_hits, index_patterns
 from clustersel.store.arrays import Written
 from clustersel.store.frames import write_frames
 from clustersel.store.layouts import PaperRetention

@@ -29,7 +29,7 @@ def paper_stages(study: Study, size: Sizer) -> list[Stage]:
         blocks = blocks_of(n_motifs)
         return Needs(len(blocks), 30 * size().species * blocks[0].stop, 10 * n_motifs)
 
-    options = "k", "motifs", "threshold", "gap_filter"
+    options = "k", "motifs", "threshold", "threshold_p", "gap_filter"
     return [
         *(
             Stage(name, screen, ["tree"], needs=lambda: Needs(len(spans_of(size().positions))))
