@@ -12,6 +12,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 from xopen import xopen
 
@@ -90,3 +91,14 @@ def clustersel(*arguments, output=None):
         shutil.rmtree(output) if output.is_dir() else output.unlink(missing_ok=True)
         arguments = (*arguments, "-o", output)
     return process(sys.executable, "-m", "clustersel", *arguments, watched=output)
+
+
+def as_of(commit, work):
+    """Within this context, `clustersel` is the package as it was at a commit of this repository."""
+    if not (folder := work / commit).exists():
+        folder.mkdir()
+        archive = ["git", "-C", Path(__file__).parents[1], "archive", commit, "clustersel"]
+        subprocess.run(
+            ["tar", "x", "-C", folder], input=subprocess.check_output(archive), check=True
+        )
+    return patch.dict(os.environ, PYTHONPATH=str(folder), PYTHONSAFEPATH="1")

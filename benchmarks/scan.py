@@ -31,9 +31,11 @@ def simulate(work, promoters, species):
 
 
 def calibration(run):
-    table = xr.open_zarr(run / "results.zarr")[
-        ["s", "p", "q", "rank", "occurrences"]
-    ].to_dataframe()
+    table = (
+        xr.open_zarr(run / "results.zarr")[["s_unshrunk", "p", "q", "rank", "occurrences"]]
+        .to_dataframe()
+        .rename(columns={"s_unshrunk": "s"})
+    )
     ends = (f"^{motif[2:]}|{motif[:-2]}$|{motif[1:-1]}" for motif in PLANTED)
     neutral = table[~table.index.str.contains("|".join(ends))]  # nor shifted by a base or two
     seen = neutral[neutral["occurrences"] >= 20]

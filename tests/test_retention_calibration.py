@@ -101,6 +101,9 @@ def test_fungal_binding_sites_rank_high_and_assemble_into_few_motifs(data, tmp_p
     results = run_retention(maf, tree=tree, output=tmp_path, k=8)
     known = ["CGACGTCA", "CACGTGAC", "GCCAAGCC", "CTTAGTCA"]
     assert results["rank"].sel(motif=known).max() <= 0.02 * 4**8
+    seen = table(results).query("occurrences >= 20")
+    print(seen.sort_values("rank").head(), seen.corr("spearman"), results["rank"].sel(motif=known))
+    assert abs(seen["s"].corr(seen["occurrences"], "spearman")) < 0.03
     assembled = pd.read_table(tmp_path / "assembled.tsv")
     assert 20 <= len(assembled) <= 80
     assert list(read_motifs(tmp_path / "assembled.meme")) == assembled["motif"].tolist()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -20,7 +21,7 @@ from clustersel.sequence.kmers import (
     window_codes,
 )
 from clustersel.sequence.patterns import MAX_WIDTH, Pattern
-from clustersel.sequence.search import SPAN, index_patterns, locate_by_span
+from clustersel.sequence.search import SPAN, Index, index_patterns, locate_by_span
 
 _MOST_CONTROLS = 1 << 17
 _LEAST_DECOYS = 400
@@ -69,6 +70,9 @@ class Catalogue(Protocol):
 
     def pooled(self, shares: Floats) -> Floats:
         """From a share for each motif on the given strand, the one that its test takes."""
+
+    def chances(self, numbers: Ints) -> Floats:
+        """The chance that a window of random DNA is each motif."""
 
     def features(self, numbers: Ints) -> Floats: ...
     def count(self, stretches: Iterable[Stretch], scopes: Sequence[Branches]) -> Iterator[Floats]:
@@ -119,6 +123,9 @@ class Kmers:
     def pooled(self, shares: Floats) -> Floats:
         return (shares + shares[reverse_complements(self.k)]) / 2 if self.both_strands else shares
 
+    def chances(self, numbers: Ints) -> Floats:
+        return np.full(len(numbers), 1 / self.size)
+
     def features(self, numbers: Ints) -> Floats:
         bases = kmer_bases(numbers, self.k)
         if self.both_strands:
@@ -159,7 +166,7 @@ class Composites:
     @classmethod
     def with_decoys(cls, motifs: list[Pattern], both_strands: bool, seed: int) -> "Composites":
         rng = np.random.default_rng(seed)
-        n_decoys = max(_LEAST_DECOYS, len(motifs) // 2)
+        n_decoys = max(_LEAST_DECOYS, len(motifs) // 4)
         models = np.arange(n_decoys) * len(motifs) // n_decoys
         decoys = [_decoy(motifs[model], bool(i % 2), rng) for i, model in enumerate(models)]
         return cls(motifs + decoys, len(motifs), both_strands)
@@ -167,6 +174,10 @@ class Composites:
     @property
     def size(self) -> int:
         return len(self.patterns)
+
+    @cached_property
+    def _index(self) -> Index:
+        return index_patterns(self.patterns, self.both_strands)
 
     def names(self, numbers: Ints) -> list[str]:
         return [self.patterns[i].name for i in numbers]
@@ -188,6 +199,9 @@ class Composites:
     def pooled(self, shares: Floats) -> Floats:
         return shares
 
+    def chances(self, numbers: Ints) -> Floats:
+        return np.array([self.patterns[i].chance for i in numbers])
+
     def features(self, numbers: Ints) -> Floats:
         """A constant, the log of the strictness, the shares of C or G, of CpG and of TpA, and the
         pairs of CpGs, which together are likely to lie in an island."""
@@ -206,7 +220,7 @@ class Composites:
 
     def count(self, stretches: Iterable[Stretch], scopes: Sequence[Branches]) -> Iterator[Floats]:
         totals = np.zeros((len(scopes), self.size, N_TOTALS))
-        index = index_patterns(self.patterns, self.both_strands)
+        index = self._index
         hazards = [exit_hazards(scope.chances) for scope in scopes]
         for stretch in stretches:
             for scope, own, total in zip(scopes, hazards, totals, strict=True):

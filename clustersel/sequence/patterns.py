@@ -5,6 +5,7 @@ sum to its budget or less. An IUPAC string has the budget 0.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -76,7 +77,7 @@ class Pattern:
         costs = _in_steps(deficits, allowed, MAX_BUDGET)
         return cls(name, costs, _budget_for(costs, MAX_BUDGET, p))
 
-    @property
+    @cached_property
     def chance(self) -> float:
         """The chance that a window of equally common bases is one of the pattern's words."""
         return float(_chances_of_costs(self.costs, self.budget).sum())

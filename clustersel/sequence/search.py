@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clustersel.jit import Bytes, Ints, inline_kernel, kernel, lean_kernel
-from clustersel.jit.bits import WINDOW, where_unlike
+from clustersel.jit.bits import WINDOW, prefetch, where_unlike
 from clustersel.sequence.bases import INSERTION, STATE, UNKNOWN
 from clustersel.sequence.patterns import MAX_BUDGET, MAX_WIDTH, Pattern
 from clustersel.sequence.sequences import offsets_of
@@ -16,6 +16,7 @@ SPAN = 1 << 18  # bases that are searched at a time
 _SEED = 8  # positions
 _OVER = MAX_BUDGET + 1
 _FIRST_FOURS = 4  # the runs of four positions that are summed before the budget is looked at
+_COPIED = 16
 _FAR = 128  # columns, which is more than any pattern with its two neighbours
 
 
@@ -30,12 +31,15 @@ class Index(NamedTuple):
     widths: Ints
     budgets: Ints
     motifs: Ints  # the motif that each pattern is a strand of
-    anchors: Ints  # where in each pattern its seed ends
     seeded: Bytes  # whether each seed has any candidate
     edges: Ints  # of each seed's run in `candidates`
-    candidates: Ints
+    candidates: (
+        Ints  # each packs start << 32 | pattern << 8 | width, with the start from the seed's end
+    )
     four_costs: Bytes  # of every word of four bases, in each run of four positions of a pattern
     first_fours: Ints  # each pattern's first row in `four_costs`
+    reach: int  # the most positions of a pattern before the last of its seed
+    lead: int  # and the most from there on, with the neighbours on both sides
 
 
 def index_patterns(motifs: Sequence[Pattern], both_strands: bool = False) -> Index:
@@ -46,7 +50,8 @@ def index_patterns(motifs: Sequence[Pattern], both_strands: bool = False) -> Ind
         for strand in (motif, motif.other_strand())[: 1 + both_strands]
     ]
     costs = np.full((len(owned), max(map(len, motifs)), STATE + 1), _OVER, np.uint8)
-    anchors, seeds, fours = [], [], []
+    packed: list[int] = []
+    seeds, fours = [], []
     for row, (_, pattern) in zip(costs, owned, strict=True):
         row[: len(pattern), :4] = pattern.costs
         padded = np.vstack([np.zeros((max(_SEED - len(pattern), 0), 4), int), pattern.costs])
@@ -55,21 +60,22 @@ def index_patterns(motifs: Sequence[Pattern], both_strands: bool = False) -> Ind
         left, right = _four_costs(padded[first : first + _SEED], 2).astype(np.int16)
         seeds.append(np.flatnonzero(left[:, None] + right <= pattern.budget))
         fours.append(_four_costs(pattern.costs, max(-(-len(pattern) // 4), _FIRST_FOURS)))
-        anchors.append(min(first + _SEED, len(pattern)) - 1)
+        packed.append(1 - min(first + _SEED, len(pattern)) << 32 | len(packed) << 8 | len(pattern))
     codes = np.concatenate(seeds)
     counts = np.bincount(codes, minlength=4**_SEED)
-    owners = np.repeat(np.arange(len(owned), dtype=np.uint32), list(map(len, seeds)))
+    owners = np.repeat(packed, list(map(len, seeds)))
     return Index(
         costs,
         np.array([len(pattern) for _, pattern in owned]),
         np.array([pattern.budget for _, pattern in owned]),
         np.array([number for number, _ in owned]),
-        np.array(anchors),
         (counts > 0).astype(np.uint8),
         offsets_of(counts).astype(np.uint32),
-        owners[np.argsort(codes.astype(np.uint16), kind="stable")],
+        np.pad(owners[np.argsort(codes.astype(np.uint16), kind="stable")], (0, _COPIED)),
         np.concatenate(fours),
         offsets_of(list(map(len, fours))).astype(np.uint32),
+        max(-(own >> 32) for own in packed),
+        max((own >> 32) + (own & 255) + 1 for own in packed),
     )
 
 
@@ -117,37 +123,72 @@ def find_changed_hits(bases: Bytes, index: Index, calm: Bytes) -> Ints:
     the budget. The index spares most calls: a pattern is tried only where its seed fits, and its
     cost is looked up four bases at a time. One pattern's occurrences come from left to right.
     """
-    costs, widths, budgets, _, anchors, seeded, edges, candidates, four_costs, first_fours = index
-    n, reach = len(bases), costs.shape[1]
+    _, _, budgets, _, seeded, edges, candidates, four_costs, first_fours, _, _ = index
+    n, reach = len(bases), index.reach
     fours, seeds, whole = _code_words(bases)
     promising = np.zeros(n + -n % WINDOW, np.uint8)
     for at in range(n):
         promising[at] = seeded[seeds[at]]
-    later, known, far = promising[reach:], whole[reach:], np.uint8(min(2 * reach + 1, _FAR))
+    later, known, far = promising[reach:], whole[reach:], np.uint8(min(reach + index.lead, _FAR))
     for at in range(n - reach):
         later[at] &= (known[at] > 0) & (calm[at] <= far)
-    places, room = where_unlike(promising, 0), np.int64(0)
+    # Each step is one flat loop that keeps a trial by moving on, since a branch would be a guess.
+    trials, kept = _list_trials(where_unlike(promising, 0), seeds, edges, candidates), np.uint64(0)
+    for trial in trials:
+        start, width = trial >> 32, trial & 255
+        first = np.uint64(max(start, 0))
+        trials[kept] = trial
+        kept += np.uint64((start >= 0) & (whole[first] >= width) & (calm[first] < width + 2))
+    trials, kept = trials[:kept], np.uint64(0)
+    for trial in trials:
+        first, pattern = np.uint64(trial >> 32), np.uint16(trial >> 8)
+        cost = _sum_fours(four_costs, first_fours[pattern], fours, first, _FIRST_FOURS)
+        trials[kept] = trial
+        kept += np.uint64(cost <= budgets[pattern])
+    trials, kept = trials[:kept], np.uint64(0)
+    hits = np.empty((len(trials), 2), np.int32)
+    for trial in trials:
+        first, pattern, runs = np.uint64(trial >> 32), np.uint16(trial >> 8), (trial & 255) + 3 >> 2
+        hits[kept, 0], hits[kept, 1] = first, pattern
+        kept += np.uint64(
+            runs <= _FIRST_FOURS
+            or _sum_fours(four_costs, first_fours[pattern], fours, first, runs) <= budgets[pattern]
+        )
+    return hits[:kept]
+
+
+@kernel
+def _list_trials(places: Ints, seeds: Ints, edges: Ints, candidates: Ints) -> Ints:
+    """List the candidates of the seed that ends at each place, with the place added to their
+    starts.
+
+    They are copied _COPIED at a time, past the end of a seed's run, and then written over.
+    """
+    n = np.int64(0)
     for place in places:
-        room += np.int64(edges[np.uint32(seeds[place] + 1)] - edges[seeds[place]])
-    hits, tried, found = np.empty((room, 2), np.int32), np.uint64(0), np.uint64(0)
+        n += np.int64(edges[np.uint32(seeds[place] + 1)] - edges[seeds[place]])
+        prefetch(candidates, edges[seeds[place]])
+    trials, filled = np.empty(n + _COPIED, np.int64), np.uint64(0)
     for place in places:
-        for c in range(edges[seeds[place]], edges[np.uint32(seeds[place] + 1)]):
-            pattern = candidates[c]
-            start, width = place - anchors[pattern], widths[pattern]
-            first = np.uint64(max(start, 0))
-            hits[tried, 0], hits[tried, 1] = start, pattern
-            tried += np.uint64((start >= 0) & (whole[first] >= width) & (calm[first] < width + 2))
-    for hit in range(tried):
-        first, pattern = np.uint64(hits[hit, 0]), np.uint32(hits[hit, 1])
-        row, cost, budget = np.uint64(first_fours[pattern]), 0, budgets[pattern]
-        for run in range(_FIRST_FOURS):
-            cost += four_costs[row + np.uint64(run), fours[first + np.uint64(4 * run)]]
-        if (cost <= budget) & (widths[pattern] > 4 * _FIRST_FOURS):
-            for run in range(_FIRST_FOURS, -(-widths[pattern] // 4)):
-                cost += four_costs[row + np.uint64(run), fours[first + np.uint64(4 * run)]]
-        hits[found, 0], hits[found, 1] = first, pattern
-        found += np.uint64(cost <= budget)
-    return hits[:found].copy()
+        first, offset = np.uint64(edges[seeds[place]]), np.int64(place) << 32
+        count, done = np.uint64(edges[np.uint32(seeds[place] + 1)]) - first, np.uint64(0)
+        while done < count:
+            for i in range(_COPIED):
+                trials[filled + done + np.uint64(i)] = (
+                    candidates[first + done + np.uint64(i)] + offset
+                )
+            done += np.uint64(_COPIED)
+        filled += count
+    return trials[:filled]
+
+
+@inline_kernel
+def _sum_fours(four_costs: Bytes, row: int, fours: Bytes, first: np.uint64, runs: int) -> int:
+    """The cost of a pattern's first runs of four positions, in the window at `first`."""
+    cost = 0
+    for run in range(runs):
+        cost += four_costs[np.uint64(row) + np.uint64(run), fours[first + np.uint64(4 * run)]]
+    return cost
 
 
 @kernel

@@ -18,6 +18,7 @@ ALIKE = 22  # of them, on either side, make two occurrences copies
 
 _SAMPLE_BITS = 24  # for positions, and for occurrences
 _HASH_BITS = 15
+_ENOUGH = 2048  # occurrences of the average motif
 _WINDOWS = 64
 SAMPLED_POSITIONS = 1 << _SAMPLE_BITS
 
@@ -30,7 +31,7 @@ def copy_shares(alignment: StoredAlignment, catalogue: Catalogue) -> Floats:
     keys: list[Ints] = [np.empty(0, np.int64)]
     for starts, motifs in catalogue.locate(bases):
         keys.append(_keys(starts, motifs, widths, words, unbroken))
-        if sum(map(len, keys)) >> _SAMPLE_BITS:
+        if sum(map(len, keys)) >= min(SAMPLED_POSITIONS, _ENOUGH * catalogue.size):
             break
     return catalogue.pooled(_shares(np.sort(np.concatenate(keys)), widths, words))
 

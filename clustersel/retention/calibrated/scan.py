@@ -58,6 +58,19 @@ class Scan:
         copies = Frames(self.work("copies", "shares"))[block_name(0, block)]
         return np.column_stack([sum(summed[str(fold)] for fold in folds), copies])
 
+    def features(self, motifs: Ints) -> Floats:
+        """What the baseline knows of some motifs, whose numbers must rise: (feature, motif).
+
+        That is their composition, and how much commoner they are in the reference than in random
+        DNA. Where a change's direction is in doubt, ancestors are drawn as if all words were
+        equally common. So some losses of a common word are given to its rarer neighbours, and it
+        seems kept.
+        """
+        blocks = [x for x in self.blocks if np.any((motifs >= x.start) & (motifs < x.stop))]
+        seen = _totals_of(motifs, blocks, partial(self.totals, 0))[:, OCCURRENCES]
+        chance = self.catalogue.chances(motifs) * self.study.unsettled.positions
+        return np.vstack([self.catalogue.features(motifs), np.log((seen + 1) / (chance + 1))])
+
     def rest_totals(self, scope: int, block: slice) -> Floats:
         """The same for the branches outside a clade, as the whole tree's less the clade's."""
         whole, within = self.totals(0, block), self.totals(scope, block)
@@ -136,7 +149,7 @@ def fit_baseline(scan: Scan, scope: int) -> Written:
     @cache
     def chosen(side: str, are_peers: bool) -> tuple[Floats, Floats]:
         motifs = catalogue.peers() if are_peers else controls
-        return _totals_of(motifs, scan.blocks, sides[side]), catalogue.features(motifs)
+        return _totals_of(motifs, scan.blocks, sides[side]), scan.features(motifs)
 
     baselines = {x: evidence.fit_baseline(*chosen(x, False), catalogue.least_tau) for x in sides}
     own, apart = baselines["own"], not np.array_equal(catalogue.peers(), controls)
@@ -155,7 +168,7 @@ def _totals_of(motifs: Ints, blocks: Sequence[slice], totals: Callable[[slice], 
 
 def fit_block(scan: Scan, scope: int, block: slice) -> Written:
     totals, peers = scan.totals(scope, block), Frames(scan.work("baseline", scope))["peers"]
-    features = scan.catalogue.features(np.arange(block.start, block.stop))
+    features = scan.features(np.arange(block.start, block.stop))
     found = evidence.estimate(totals, features, scan.baseline(scope), peers)
     counts = {"losses": LOSSES, "gains": GAINS, "occurrences": OCCURRENCES}
     found |= {name: totals[:, column] for name, column in counts.items()}

@@ -107,7 +107,7 @@ def kmer_seeds(scan: Scan) -> dict[str, float]:
     least, distinct = max(LEAST_Z, np.sqrt(2 * np.log(kmers.size)) - 1), kmers.distinct()
     for block in scan.blocks:
         totals, codes = scan.totals(0, block, [DISCOVERY]), np.arange(block.start, block.stop)
-        z = Trials.of_known(totals, kmers.features(codes), baseline).z(baseline.tau)
+        z = Trials.of_known(totals, scan.features(codes), baseline).z(baseline.tau)
         codes = codes[has_trials(totals)]
         best = (z > least) & (distinct[codes] == codes)
         seeds.update(zip(kmers.names(codes[best]), z[best].tolist(), strict=True))
