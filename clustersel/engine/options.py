@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from clustersel.errors import require_choice, require_range
+from clustersel.errors import InputError, require_choice, require_range
 
 PathLike = str | os.PathLike[str]
 FILE_TYPES = (Path, Path | None, Sequence[Path])
@@ -67,6 +67,15 @@ def as_paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
     """One path or several as a list. They are absolute, since workers start in other folders."""
     paths = [given] if isinstance(given, str | os.PathLike) else given
     return [Path(path).absolute() for path in paths]
+
+
+def run_folder(run: Any) -> Path:
+    """The folder of a run, from its path or from the Dataset that the run returned."""
+    if isinstance(run, str | os.PathLike):
+        return Path(run)
+    if source := getattr(run, "encoding", {}).get("source"):
+        return Path(source).parent
+    raise InputError("`run` takes a run's folder, or the Dataset that the run returned.")
 
 
 def callable_name(function: Callable[..., Any]) -> str:
