@@ -88,12 +88,15 @@ def load(store):
 @pytest.mark.parametrize(
     "name", ["selection", "selection-paper", "pairs", "retention", "retention-paper"]
 )
-def test_finished_runs_of_format_1(cli, old_commands, released, tmp_path, name):
+def test_finished_runs_of_format_1(cli, old_commands, released, undisturbed, tmp_path, name):
     folder = shutil.copytree(released / name, tmp_path / "old")
     before, command = tables(folder), old_commands[name]
     assert {load(store).attrs["format_version"] for store in folder.glob("*.zarr")} == {1}
     assert cli("status", folder).out.startswith(f"{command[0]}: finished")
     assert cli("report", folder).status == cli("validate", folder).status == 0
+    if name == "retention":
+        assert cli(*command, "-o", folder).status == 0
+        assert tables(folder) == before
 
     if name == "selection":
         assert "holds a run of format 1" in cli(*command, "-o", folder).err
@@ -104,7 +107,11 @@ def test_finished_runs_of_format_1(cli, old_commands, released, tmp_path, name):
     if name in ("selection-paper", "pairs", "retention-paper"):
         assert cli(*command, "-o", tmp_path / "now").status == 0
         assert tables(tmp_path / "now") == before
-    assert tables(folder) == before
+    # The default scan's estimates have changed, so a damaged run is set aside and done anew.
+    if name == "retention":
+        assert tables(folder) == tables(undisturbed("calibrated"))
+        del before["motifs.tsv"]
+    assert tables(folder / "earlier-run1" if name == "retention" else folder) == before
 
 
 @pytest.mark.parametrize("name", ["retention", "retention-paper"])
@@ -114,6 +121,12 @@ def test_the_genes_of_an_old_scan(cli, released, undisturbed, name):
         found = cli("genes", released / name, motif, *options)
         assert found.out.count("\n") > 4
         assert found == cli("genes", undisturbed(now), motif, *options)
+    old, new = (
+        clustersel.occurrences(run, motif) for run in (released / name, undisturbed("calibrated"))
+    )
+    assert len(old) > 50
+    assert old["start"].equals(new["start"])
+    assert old["retained"].to_numpy() == pytest.approx(new["retained"], abs=0.02)
 
 
 def test_an_old_selection_run_takes_evidence(released, trio, write, tmp_path):
@@ -148,7 +161,7 @@ def test_an_old_model_scores_as_it_did(cli, released):
 @pytest.mark.parametrize(
     "name", ["selection-paper", "pairs", "retention", "retention-paper", "ingest", "train"]
 )
-def test_a_stopped_run_of_format_1_resumes(cli, released, name):
+def test_a_stopped_run_of_format_1_resumes(cli, released, undisturbed, name):
     folder = released / f"{name}-stopped"
     assert clustersel.status(folder).state == "stopped"
     outcome = cli("resume", folder, *["--no-report"] * (name not in ("ingest", "train")))
@@ -157,7 +170,9 @@ def test_a_stopped_run_of_format_1_resumes(cli, released, name):
     if name in ("ingest", "train"):
         xr.testing.assert_equal(load(folder), load(released / name))
     else:
-        assert tables(folder) == tables(released / name)
+        assert tables(folder) == tables(
+            undisturbed("calibrated") if name == "retention" else released / name
+        )
 
 
 def test_a_stopped_run_of_the_old_default_test_says_what_to_do(cli, released):

@@ -26,6 +26,15 @@ def node_rows(tree: Tree) -> Ints:
     return np.where(is_leaf, np.cumsum(is_leaf) - 1, -np.cumsum(~is_leaf, dtype=np.int64))
 
 
+@kernel
+def node_depths(parents: Ints) -> Ints:
+    """The number of branches between each node and the root."""
+    depths = np.zeros(len(parents), np.int64)
+    for node in range(len(parents) - 2, -1, -1):
+        depths[node] = depths[parents[node]] + 1
+    return depths
+
+
 def branch_probabilities(substitutions: Floats) -> Floats:
     """Turn branch lengths into Kimura's chances of a base's fate, with shape (node, 3).
 

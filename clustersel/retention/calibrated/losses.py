@@ -11,6 +11,7 @@ columns that is counted in one call, with the bases of every node of the tree.
 
 import numpy as np
 
+from clustersel.ancestry.posterior import node_depths
 from clustersel.jit import Bytes, Floats, Ints, kernel, lean_kernel
 from clustersel.jit.bits import WINDOW, list_unlike, prefetch
 from clustersel.limits import MAX_K
@@ -56,7 +57,8 @@ def count_losses(
     base and 1 for a later one.
 
     The tree is walked from the leaves up, a whole row of windows at a time. Trials are summed
-    within each life, so the large table `sums` is touched only once for each life.
+    within each life, so the large table `sums` is touched only once for each life. Nodes of one
+    depth take turns in one slot, which so stays in the cache.
     """
     bases, contexts, observed, expected, _, _, first, stop, _ = stretch
     n = min(stop, bases.shape[1] - k + 1) - first
@@ -66,50 +68,55 @@ def count_losses(
     for i in range(n):
         rates[i] = local_rate(observed, expected, first + i, first + i + k)
     lead = min(first, k - 1)
-    codes = np.empty((len(parents), lead + n), np.int32)
-    lives = np.empty((len(parents), 3, n), np.float32)
-    is_inner = np.zeros(len(parents), np.bool_)
+    slots, opened = node_depths(parents), np.zeros(len(parents), np.bool_)
+    codes = np.empty((slots.max() + 1, lead + n), np.int32)
+    lives = np.empty((len(codes), 3, n), np.float32)
     hazard, ended = np.empty(n + k, np.float32), np.zeros(n + -n % WINDOW, np.uint8)
     spare, places = np.zeros(n + MAX_K, np.float32), np.empty(n + 1, np.uint32)
+    work = np.empty((3, lead + n + MAX_K), np.int32)
     for node in range(len(parents)):
-        parent = parents[node]
-        if not is_inner[node]:
-            _code_windows(bases[node, first - lead :], k, codes[node])
-        own = codes[node, lead:]
+        parent, slot = parents[node], slots[node]
+        is_inner = opened[node]
+        if not is_inner:
+            _code_windows(bases[node, first - lead :], k, work, codes[slot])
+        own = codes[slot, lead:]
         if node == reference:
             for code in own:
                 if code < _BROKEN:
                     counts[1, code & _CODE] += 1
         if parent < 0:
-            ended[:n] = 1
+            for i in range(n):
+                ended[i] = 1
         else:
-            if not is_inner[parent]:
-                is_inner[parent] = True
-                _code_windows(bases[parent, first - lead :], k, codes[parent])
-                lives[parent] = 0
-            above = codes[parent, lead:]
+            life = lives[slots[parent]]
+            if not opened[parent]:
+                opened[parent] = True
+                _code_windows(bases[parent, first - lead :], k, work, codes[slots[parent]])
+                life.fill(0)
+            above = codes[slots[parent], lead:]
             _sum_hazards(contexts[parent, first:], hazards[node], k, spare, hazard[:n])
-            _add_trials(above, own, hazard, rates, lives[parent])
+            _add_trials(above, own, hazard, rates, life)
             _mark_gains(above, own, ended[:n])
             for j in range(list_unlike(ended, 0, places)):
                 counts[0, np.uint32(own[places[j]])] += 1
-            if is_inner[node]:
-                _hand_up(above, own, lives[node], lives[parent], ended)
-        if is_inner[node]:
-            _close_lives(own, lives[node], ended, places, sums)
+            if is_inner:
+                _hand_up(above, own, lives[slot], life, ended)
+        if is_inner:
+            _close_lives(own, lives[slot], ended, places, sums)
 
 
-@kernel
-def _code_windows(bases: Bytes, k: int, codes: Ints) -> None:
+@lean_kernel
+def _code_windows(bases: Bytes, k: int, work: Ints, codes: Ints) -> None:
     """Fill `codes` with the k-mer code of each window, and the flags _BROKEN and _OVERLAPS.
 
     _BROKEN marks a window that is not whole, and _OVERLAPS one that overlaps an earlier window
     of the same k-mer. Each code is joined from three runs of four bases, so that every loop
-    vectorises.
+    vectorises. `work` is scratch space.
     """
     n = len(codes)
-    words, fours = np.zeros(n + MAX_K, np.int32), np.empty(n + MAX_K, np.int32)
-    plain = np.full(n + MAX_K, -1, np.int32)
+    words, fours, plain = work[0], work[1], work[2]
+    for i in range(MAX_K):
+        plain[i], words[n + i] = -1, 0
     for i in range(n + k - 1):  # the base; and 8 bits up, whether a window cannot go on to it
         base = bases[i]
         words[i] = np.uint8(base & 3) | np.uint16((base & (UNKNOWN | INSERTION) > 0) << 8)
