@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
+MARKS ?= not verification
+# One worker more than there are cores, since the tests of schedulers mostly wait.
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n $$(($$(nproc) + 1)) --dist worksteal
 
-.PHONY: demo test lint
+.PHONY: demo test verify lint
 
 demo: .venv/installed
 	$(BIN)/clustersel demo -o clustersel-demo
 
 test: lint
-	$(BIN)/pytest -n auto --dist worksteal
+	$(PYTEST) -m "$(MARKS)"
+
+verify: .venv/installed
+	$(PYTEST) -m verification
 
 lint: .venv/installed
 	$(BIN)/ruff check .

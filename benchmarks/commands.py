@@ -61,6 +61,7 @@ def calls(given, out):
     yield "retention --method paper", [store], {"method": "paper", "output": out / "paper"}
     yield "retention --motifs", [store], {"motifs": given["motifs"], "output": out / "motifs"}
     yield "genes", [scan, "TGACGTCA"], {}
+    yield "occurrences", [scan, "TGACGTCA"], {"output": out / "copies.tsv"}
     yield "validate --motif-db", [scan], {"motif_db": given["motifs"]}
     yield "report", [scan], {}
     yield "resume", [scan], {}

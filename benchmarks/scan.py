@@ -1,10 +1,14 @@
-"""The retention scan at the paper's size, against np.bincount over a 10-mer code for each base."""
+"""The retention scan at the paper's size, against an earlier commit and against a floor.
+
+The floor is np.bincount over a 10-mer code for each base.
+"""
 
 import time
+from functools import partial
 
 import numpy as np
 import xarray as xr
-from measure import clustersel, options, write_once
+from measure import as_of, clustersel, options, write_once
 
 from clustersel.formats.newick import format_newick
 from clustersel.simulate.mutation import MAMMALIAN
@@ -52,26 +56,30 @@ def calibration(run):
     print(table.loc[list(PLANTED)].to_string())
 
 
+def against_commit(given, maf, tree, variants):
+    """Time the scan of a store at an earlier commit, and then now with each list of options."""
+    run, (small_tree, small) = given.work / "scan", simulate(given.work, 200, 4)
+    scan = partial(clustersel, "retention", "--no-progress", output=run)
+
+    def stored(version):
+        store = maf.with_suffix(f".{version}.zarr")
+        clustersel("ingest", maf, "--tree", tree, "--no-progress", "-o", store)
+        for method in {"calibrated", *(["paper"] * any("paper" in own for own in variants))}:
+            scan(small, "--tree", small_tree, "--method", method)  # compiles the kernels
+        return store
+
+    with as_of(given.commit, given.work):
+        then = scan(stored(given.commit))
+    print(f"{given.commit}: {then}")
+    store = stored("now")
+    for variant in variants:
+        cost = scan(store, *variant)
+        print(f"now {variant}: {cost}, {then.seconds / cost.seconds:.2f} times as fast")
+    return run
+
+
 if __name__ == "__main__":
-    given = options(__doc__, promoters=27_748, species=34)
+    given = options(__doc__, promoters=27_748, species=34, commit="55ef0af")
     tree, maf = simulate(given.work, given.promoters, given.species)
-    store, run = given.work / "store", given.work / "scan"
-    small = simulate(given.work, 20, 4)
-    for method in ("paper", "calibrated"):  # compiles the kernels
-        clustersel(
-            "retention",
-            small[1],
-            "--tree",
-            small[0],
-            "--method",
-            method,
-            "--no-progress",
-            output=run,
-        )
-    print("ingest:", clustersel("ingest", maf, "--tree", tree, output=store))
-    floor = bincount_floor(given.promoters * 5000 * given.species)
-    print(f"bincount floor: {floor:.2f} s")
-    for method in ("paper", "calibrated"):
-        cost = clustersel("retention", store, "--method", method, output=run)
-        print(f"{method}: {cost}, {cost.seconds / floor:.1f} times the floor")
-    calibration(run)
+    print(f"bincount floor: {bincount_floor(given.promoters * 5000 * given.species):.2f} s")
+    calibration(against_commit(given, maf, tree, [["--method", "paper"], ["--no-assemble"], []]))

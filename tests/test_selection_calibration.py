@@ -182,6 +182,7 @@ LANDSCAPES = evolution.stabilising(0), evolution.stabilising(-3), evolution.satu
 
 
 @pytest.mark.parametrize("truth", [0.0, 0.02, 0.1])
+@pytest.mark.verification
 def test_the_adaptive_shares_interval_covers_the_truth(tmp_path, truth):
     """The other sites are under stabilising selection, at 1%, 2% or 4% divergence."""
     rows, calls = [], 0

@@ -48,6 +48,7 @@ def run_decoy(data, tmp_path_factory):
     return run_all
 
 
+@pytest.mark.verification
 def test_decoys_hold_the_error_rate(run_decoy):
     branches, sets = run_decoy(24, ["learned"])
     sets["z"] = sets["mean_z"] * np.sqrt(sets["changed_sites"])
@@ -63,6 +64,7 @@ def test_decoys_hold_the_error_rate(run_decoy):
     assert np.sum(sets.query("branch == 'focal'")["constraint_low"] > 0) <= 2
 
 
+@pytest.mark.verification
 @pytest.mark.parametrize(("worse", "count", "least"), [(10, 48, (0.88, 0.9)), (2, 12, (0.8, 0.82))])
 def test_planted_sites_are_found(run_decoy, worse, count, least):
     """150 of the 2,000 peaks have an ancestor with `worse` times lower odds at 2 to 4 positions."""

@@ -81,23 +81,30 @@ def draw_ancestors(
     leaves with a base is UNKNOWN.
     """
     n_inner = len(out)
-    partials, tip = np.empty((n_inner, 4 * _LANES), np.float32), np.empty(4 * _LANES, np.float32)
+    partials, states = (
+        np.empty((n_inner, 4 * _LANES), np.float32),
+        np.zeros((n_inner, _LANES), np.uint8),
+    )
     below, most = np.empty((n_inner, _LANES), np.uint16), np.empty((n_inner, _LANES), np.uint16)
-    present, states = np.empty(_LANES, np.uint16), np.zeros((n_inner, _LANES), np.uint8)
+    children, unknown = np.empty(n_inner, np.int64), np.ones(4 * _LANES, np.float32)
     for start in range(0, leaves.shape[1], _LANES):
         n = min(_LANES, leaves.shape[1] - start)
-        partials[:] = 1
-        below[:] = 0
-        most[:] = 0
+        children.fill(0)
         for node in range(len(parents) - 1):
             row, parent = rows[node], ~rows[parents[node]]
+            children[parent] += 1
+            if children[parent] == 1:
+                _begin(partials[parent], below[parent], most[parent])
             if row >= 0:
-                _observe(leaves[row, start : start + n], tip, present)
-            _pass_up(tip if row >= 0 else partials[~row], chances[node], partials[parent], n)
-            counts = present if row >= 0 else below[~row]
-            for i in range(n):
-                below[parent, i] += counts[i]
-                most[parent, i] = max(most[parent, i], counts[i])
+                own = leaves[row, start : start + n]
+                _pass_up_leaf(own, chances[node], partials[parent], below[parent], most[parent])
+                if children[parent] > 2:  # only rescales, which two leaves do not need
+                    _pass_up(unknown, chances[node], partials[parent], n)
+            else:
+                _pass_up(partials[~row], chances[node], partials[parent], n)
+                for i in range(n):
+                    below[parent, i] += below[~row, i]
+                    most[parent, i] = max(most[parent, i], below[~row, i])
         for node in range(len(parents) - 1, -1, -1):
             if rows[node] < 0:
                 row, parent = ~rows[node], ~rows[parents[node]]
@@ -117,15 +124,26 @@ def draw_ancestors(
 
 
 @lean_kernel
-def _observe(bases: Bytes, tip: Floats, present: Ints) -> None:
-    """Fill `tip` with a leaf's likelihood of each base, and `present` with where it has one."""
+def _begin(partial: Floats, below: Ints, most: Ints) -> None:
+    """Start a node with no child: its leaves that have a base, and the most under any one child."""
+    for i in range(4 * _LANES):
+        partial[i] = 1
+    for i in range(_LANES):
+        below[i] = most[i] = 0
+
+
+@lean_kernel
+def _pass_up_leaf(bases: Bytes, chances: Floats, parent: Floats, below: Ints, most: Ints) -> None:
+    """Multiply a parent's partial likelihoods by one leaf's term, and count its known bases."""
+    same, transition, transversion = chances[0], chances[1], chances[2]
     for i in range(len(bases)):
-        present[i] = (bases[i] & STATE) < UNKNOWN
-    for base in range(4):
-        likelihood = tip[base * _LANES :]
-        for i in range(len(bases)):
-            state = np.uint8(bases[i] & STATE)
-            likelihood[i] = np.float32((state == np.uint8(base)) | (state >= UNKNOWN))
+        state = np.int32(bases[i] & STATE)
+        for base in range(4):
+            term = _chance(np.int32(state ^ base), same, transition, transversion)
+            parent[i + base * _LANES] *= term if state < UNKNOWN else np.float32(1)
+    for i in range(len(bases)):
+        known = np.uint16(bases[i] & STATE < UNKNOWN)
+        below[i], most[i] = below[i] + known, max(most[i], known)
 
 
 @lean_kernel

@@ -97,8 +97,7 @@ def count_losses(
             _sum_hazards(contexts[parent, first:], hazards[node], k, spare, hazard[:n])
             _add_trials(above, own, hazard, rates, life)
             _mark_gains(above, own, ended[:n])
-            for j in range(list_unlike(ended, 0, places)):
-                counts[0, np.uint32(own[places[j]])] += 1
+            _add_gains(own, ended, places, counts[0])
             if is_inner:
                 _hand_up(above, own, lives[slot], life, ended)
         if is_inner:
@@ -180,6 +179,17 @@ def _mark_gains(above: Ints, own: Ints, gained: Bytes) -> None:
     """Flag the windows in which the child (`own`) has a k-mer that the parent (`above`) lacks."""
     for i in range(len(gained)):
         gained[i] = (above[i] < _BROKEN) & (own[i] < _OVERLAPS) & (above[i] & _CODE != own[i])
+
+
+@lean_kernel
+def _add_gains(codes: Ints, gained: Bytes, places: Ints, gains: Ints) -> None:
+    """Count the k-mer of each window that is flagged in `gained`. `places` is scratch space."""
+    n = list_unlike(gained, 0, places)
+    for j in range(n):
+        places[j] = codes[places[j]]
+    for j in range(n):
+        prefetch(gains, places[np.uint64(min(j + _AHEAD, n - 1))])
+        gains[places[j]] += 1
 
 
 @lean_kernel
