@@ -4,15 +4,13 @@ A function's keywords, defaults and documentation come from its class of setting
 options do.
 """
 
-import inspect
-import re
-import textwrap
 from collections.abc import Callable
-from dataclasses import MISSING
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from clustersel.alignment.settings import IngestSettings
-from clustersel.engine.options import Options, PathLike, options_of
+from clustersel.engine.datasets import open_store
+from clustersel.engine.functions import public_function, settings_of_call
+from clustersel.engine.options import PathLike, as_path
 from clustersel.engine.request import Request
 from clustersel.retention.settings import GeneQuery, OccurrenceQuery, RetentionSettings
 from clustersel.runs.requests import Resumption, as_request, plan_of, run
@@ -28,45 +26,9 @@ if TYPE_CHECKING:
     from clustersel.engine.clusters.jobs import BatchJob
     from clustersel.runs.forecast import Forecast
 
-Given = TypeVar("Given", bound=Options)
-Result = TypeVar("Result")
-
-
-def _public(
-    name: str, kind: type[Given], work: Callable[[Given], Result], returns: str
-) -> Callable[..., Result]:
-    """The function that takes the fields of `kind` as its arguments, and hands them to `work`."""
-
-    def function(*positional: Any, **named: Any) -> Result:
-        return work(kind(*positional, **named))
-
-    declared = sorted(options_of(kind), key=lambda own: not own.option.is_argument)
-    parameters = [
-        inspect.Parameter(
-            own.name,
-            inspect.Parameter.POSITIONAL_OR_KEYWORD
-            if own.option.is_argument
-            else inspect.Parameter.KEYWORD_ONLY,
-            default=inspect.Parameter.empty if own.default is MISSING else own.default,
-            annotation=own.type,
-        )
-        for own in declared
-    ]
-    wrap = textwrap.TextWrapper(100, initial_indent=" " * 4, subsequent_indent=" " * 8).fill
-    arguments = "\n".join(wrap(f"{own.name}: {own.option.help}") for own in declared)
-    text = f"{inspect.getdoc(kind)}\n\nArgs:\n{arguments}\n\nReturns:\n{wrap(returns)}\n"
-    keywords = {flag: own.name for own in declared for flag in own.flags}
-    function.__doc__ = re.sub(r"--[a-z-]+", lambda x: f"`{keywords.get(x[0], x[0])}`", text)
-    function.__name__ = function.__qualname__ = name
-    vars(function).update(__signature__=inspect.Signature(parameters), settings=kind)
-    return function
-
 
 def _run_and_open(given: Request | Resumption) -> "xr.Dataset":
-    store = run(as_request(given))
-    import xarray as xr
-
-    return xr.open_dataset(store, engine="zarr", consolidated=True)
+    return open_store(run(as_request(given)))
 
 
 def _check_run(evidence: Evidence) -> dict[str, "pd.DataFrame"]:
@@ -87,24 +49,30 @@ def _find_occurrences(query: OccurrenceQuery) -> "pd.DataFrame":
     return find_occurrences(query).frame()
 
 
-ingest = _public("ingest", IngestSettings, _run_and_open, "The store, as an xarray.Dataset.")
-run_retention = _public(
+ingest = public_function(
+    "ingest", IngestSettings, _run_and_open, "The store, as an xarray.Dataset."
+)
+run_retention = public_function(
     "run_retention",
     RetentionSettings,
     _run_and_open,
     "results.zarr, as an xarray.Dataset along the dimension `motif`.",
 )
-run_selection = _public(
+run_selection = public_function(
     "run_selection",
     SelectionSettings,
     _run_and_open,
     "results.zarr, as an xarray.Dataset with the dimensions `site`, `branch` and `set`.",
 )
-train = _public("train", TrainSettings, _run_and_open, "The model store, as an xarray.Dataset.")
-run_demo = _public("run_demo", DemoSettings, _run_and_open, "An xarray.Dataset of both.")
-resume = _public("resume", Resumption, _run_and_open, "What the run's own function returns.")
-validate = _public("validate", Evidence, _check_run, "Each check's table, by its name.")
-genes = _public(
+train = public_function(
+    "train", TrainSettings, _run_and_open, "The model store, as an xarray.Dataset."
+)
+run_demo = public_function("run_demo", DemoSettings, _run_and_open, "An xarray.Dataset of both.")
+resume = public_function(
+    "resume", Resumption, _run_and_open, "What the run's own function returns."
+)
+validate = public_function("validate", Evidence, _check_run, "Each check's table, by its name.")
+genes = public_function(
     "genes",
     GeneQuery,
     _find_genes,
@@ -112,7 +80,7 @@ genes = _public(
     "`conservation` is the paper's P(the promoter holds the motif in a species | it does in the "
     "reference), among the promoters where the species is aligned at a copy.",
 )
-occurrences = _public(
+occurrences = public_function(
     "occurrences",
     OccurrenceQuery,
     _find_occurrences,
@@ -121,29 +89,38 @@ occurrences = _public(
 )
 
 
-def forecast(function: Callable[..., Any], **arguments: Any) -> "Forecast":
+def forecast(function: Callable[..., Any], *positional: Any, **arguments: Any) -> "Forecast":
     """Check a call of a long function, such as `run_retention`, and estimate what it needs."""
     from clustersel.runs.forecast import forecast_of
 
-    return forecast_of(plan_of(_request_of(function, arguments)))
+    with settings_of_call(_long(function), positional, arguments, is_dry=True) as settings:
+        return forecast_of(plan_of(as_request(settings)))
 
 
 def submit(
-    function: Callable[..., Any], *, cluster: PathLike, jobs: int = 4, **arguments: Any
+    function: Callable[..., Any],
+    *positional: Any,
+    cluster: PathLike,
+    jobs: int = 4,
+    **arguments: Any,
 ) -> "BatchJob":
     """Check a call of a long function, such as `run_retention`, and queue a job that makes it.
 
-    Args: function: The function. `arguments` are its own. cluster: The profile of the driver's job
-    and of its workers'. jobs: The most workers' jobs at a time. With 0, the driver does the work
-    within its own allocation.
+    Args:
+        function: The function. `positional` and `arguments` are its own, and must give `output`.
+        cluster: The profile of the driver's job and of its workers'.
+        jobs: The most workers' jobs at a time. With 0, the driver does the work within its own
+            allocation.
     """
     from clustersel.runs.submission import submit_run
 
-    return submit_run(_request_of(function, arguments | {"cluster": cluster, "jobs": jobs}))
+    arguments |= {"cluster": as_path("cluster", cluster, "a name or a path"), "jobs": jobs}
+    with settings_of_call(_long(function), positional, arguments) as settings:
+        return submit_run(as_request(settings))
 
 
-def _request_of(function: Callable[..., Any], arguments: dict[str, Any]) -> Request:
-    kind: Any = getattr(function, "settings", object)
-    if not issubclass(kind, Request | Resumption):
-        raise TypeError(f"{function.__name__} does not start a run")
-    return as_request(kind(**arguments))
+def _long(function: Callable[..., Any]) -> Callable[..., Any]:
+    if not issubclass(getattr(function, "settings", object), Request | Resumption):
+        name = getattr(function, "__name__", repr(function))
+        raise TypeError(f"{name} does not start a run. Give a function such as run_retention.")
+    return function

@@ -24,9 +24,14 @@ def _sorted_names(given: str | Sequence[str]) -> list[str] | None:
 @dataclass(frozen=True)
 class AlignmentSettings(Request):
     alignment: Sequence[Path] = option(
-        MISSING, "MAF or axt files, or an aligned FASTA file for each gene.", is_argument=True
+        MISSING,
+        "MAF or axt files, or an aligned FASTA file for each gene.",
+        is_argument=True,
+        takes="alignment",
     )
-    tree: Path | None = option(None, "A Newick tree of the species. It is pruned to those in use.")
+    tree: Path | None = option(
+        None, "A Newick tree of the species. It is pruned to those in use.", takes="tree"
+    )
     species: Sequence[str] | None = option(
         None, "The species to use. The default is all that are aligned.", parse=_sorted_names
     )
@@ -36,16 +41,19 @@ class AlignmentSettings(Request):
         metavar="NAME",
     )
     genes: Path | None = option(
-        None, "Keep only the promoters of these genes: GTF, GFF, genePred or BED."
+        None, "Keep only the promoters of these genes: GTF, GFF, genePred or BED.", takes="genes"
     )
     upstream: int | None = option(
         None, f"The length of those promoters. The default is {_UPSTREAM}.", within=(1, 10**6)
     )
-    regions: Path | None = option(None, "Or keep only these regions.", metavar="BED")
+    regions: Path | None = option(
+        None, "Or keep only these regions.", metavar="BED", takes="intervals"
+    )
     chrom_aliases: Path | None = option(
         None,
         "UCSC's chromAlias file or NCBI's assembly report, where --genes or --regions names the "
         "chromosomes otherwise than the alignment does.",
+        takes="name_map",
     )
 
     def __post_init__(self) -> None:

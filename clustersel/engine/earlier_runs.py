@@ -15,7 +15,7 @@ from clustersel.engine.driver import find_sound
 from clustersel.engine.keys import Keys
 from clustersel.engine.plan import Plan
 from clustersel.engine.receipts import CHECKPOINTS, SCRATCH, WORK, receipts_of, write_json
-from clustersel.engine.record import RECORD, Record
+from clustersel.engine.record import OBJECTS, RECORD, Record
 from clustersel.engine.warnings import WARNINGS
 from clustersel.errors import InputError
 from clustersel.store.provenance import FORMAT_VERSION
@@ -119,7 +119,12 @@ def _set_aside(plan: Plan, record: Record) -> None:
     places = (folder / f"earlier-run{number}" for number in itertools.count(1))
     aside = next(place for place in places if not (place / RECORD).exists())
     (aside / CHECKPOINTS).mkdir(parents=True, exist_ok=True)
-    staying = (folder / RECORD, folder / JOBS, folder / CHECKPOINTS / "driver.lock")
+    staying = (
+        folder / RECORD,
+        folder / JOBS,
+        folder / OBJECTS,
+        folder / CHECKPOINTS / "driver.lock",
+    )
     moving = [folder / name for name in (*plan.products, "validation", "figures")]
     moving += [path for path in (folder / CHECKPOINTS).iterdir() if path not in staying]
     for path in filter(Path.exists, moving):

@@ -31,8 +31,8 @@ from clustersel.engine.inputs import describe_inputs, hash_inputs, unhashed_byte
 from clustersel.engine.keys import Keys
 from clustersel.engine.lock import locking
 from clustersel.engine.plan import Plan
-from clustersel.engine.receipts import CHECKPOINTS
-from clustersel.engine.record import RECORD, Record
+from clustersel.engine.receipts import CHECKPOINTS, write_json
+from clustersel.engine.record import OBJECTS, RECORD, Record
 from clustersel.engine.warnings import keeping_warnings
 from clustersel.errors import ClusterselError, InputError, ProfileError, not_allowed
 
@@ -59,6 +59,8 @@ def execute(plan: Plan) -> None:
             with suppress(OSError):  # the disk may be full, and the first error matters more
                 record.save(folder)
             raise
+        if plan.result == folder:  # Zarr warns of a folder in a store, unless it is a group
+            write_json(folder / CHECKPOINTS / "zarr.json", {"zarr_format": 3, "node_type": "group"})
         record.finished = True
         record.driver_seconds = round(time.thread_time() - dispatcher.own_seconds, 3)
         record.save(folder)
@@ -116,14 +118,18 @@ def _clear_jobs(folder: Path, keeps_waiting_workers: bool) -> None:
             job.forget(folder)
 
 
-def _refuse_foreign_files(plan: Plan) -> None:
-    folder = plan.folder
+def require_folder(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give a folder for the output.")
+
+
+def _refuse_foreign_files(plan: Plan) -> None:
+    require_folder(folder := plan.folder)
     if (folder / RECORD).exists():
         return
     taken = [folder / name for name in plan.products if (folder / name).exists()]
-    taken += [p for p in (folder / CHECKPOINTS).glob("*") if p.suffix not in (".lock", ".partial")]
+    inside = (path for path in (folder / CHECKPOINTS).glob("*") if path != folder / OBJECTS)
+    taken += [path for path in inside if path.suffix not in (".lock", ".partial")]
     if taken:
         raise InputError(
             f"{taken[0]} exists, and is not part of a clustersel run. Move it, or choose another "

@@ -5,15 +5,27 @@ a run file and the stored parameter.
 """
 
 import os
+import reprlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, ClassVar, Literal, get_args, get_origin
 
+from clustersel.engine.datasets import is_dataset, store_of
 from clustersel.errors import InputError, require_choice, require_range
 
 PathLike = str | os.PathLike[str]
 FILE_TYPES = (Path, Path | None, Sequence[Path])
+
+Takes = Literal[
+    "intervals", "genes", "sequences", "motifs", "tree", "alignment", "store", "model", "weights",
+    "effects", "expression", "gene_sets", "pairs", "name_map", "site_genes", "site_counts",
+]  # fmt: skip
+"""The kinds of object that the library takes in place of a file. `objects` describes each."""
+
+
+class WrongTypeError(InputError, TypeError):
+    """An argument of a library function is of a type that it does not take."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +39,7 @@ class Option:
     parse: Callable[[Any], Any] | None = None  # turns what a user gave into the field's value
     is_argument: bool = False  # whether the command takes it without a flag
     in_library_only: bool = False
+    takes: Takes | None = None  # the kind of object that may stand for the file
 
 
 @dataclass(frozen=True)
@@ -69,13 +82,26 @@ def as_paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
     return [Path(path).absolute() for path in paths]
 
 
+def wrong_type(argument: str, wanted: str, value: Any) -> WrongTypeError:
+    is_plain = value is None or isinstance(value, str | int | float | list | tuple)
+    shown = " ".join(reprlib.repr(value).split()) if is_plain else f"a {type(value).__name__}"
+    return WrongTypeError(f"`{argument}` takes {wanted}, and got {shown}.")
+
+
+def as_path(argument: str, value: Any, wanted: str = "a path") -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise wrong_type(argument, wanted, value)
+    return Path(value)
+
+
 def run_folder(run: Any) -> Path:
-    """The folder of a run, from its path or from the Dataset that the run returned."""
-    if isinstance(run, str | os.PathLike):
-        return Path(run)
-    if source := getattr(run, "encoding", {}).get("source"):
-        return Path(source).parent
-    raise InputError("`run` takes a run's folder, or the Dataset that the run returned.")
+    """The folder of a run, from its path or from the whole Dataset that the run returned."""
+    if not is_dataset(run):
+        return as_path("run", run, "a run's folder, or the Dataset that the run returned")
+    from clustersel.engine.record import RECORD
+
+    store = store_of(run, "run")
+    return store if (store / RECORD).is_file() else store.parent
 
 
 def callable_name(function: Callable[..., Any]) -> str:
@@ -92,6 +118,9 @@ def split_names(given: str | Sequence[str]) -> list[str] | None:
 @dataclass(frozen=True)
 class Options:
     """Fields made by `option`. Whatever form a user gives a value in, it gets the field's type."""
+
+    keeps_objects: ClassVar[bool] = False
+    """Whether a query leaves the objects that it was given in the run's folder."""
 
     def __post_init__(self) -> None:
         for declared in options_of(type(self)):

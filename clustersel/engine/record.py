@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from clustersel.engine.receipts import CHECKPOINTS, write_json
-from clustersel.errors import InputError, not_allowed
+from clustersel.errors import InputError, not_allowed, quote
 from clustersel.store.provenance import FORMAT_VERSION, Fingerprint, fingerprint, library_versions
 
 RECORD = Path(CHECKPOINTS, "run.json")
+OBJECTS = Path(CHECKPOINTS, "objects")  # holds ARGUMENT.HASH/NAME.SUFFIX for each saved object
 
 
 @dataclass
@@ -37,7 +38,7 @@ class Record:
         try:
             content = json.loads((folder / RECORD).read_bytes())
             if content["format_version"] <= FORMAT_VERSION:
-                return cls(**content)
+                return cls(**content)._with_objects_in(folder.absolute())
         except (FileNotFoundError, NotADirectoryError):
             raise InputError(f"{folder} holds no run. Give the folder that -o named.") from None
         except PermissionError as error:
@@ -48,6 +49,14 @@ class Record:
                 "in another folder."
             ) from None
         raise InputError(f"{folder} comes from a newer clustersel. Upgrade to open it.")
+
+    def _with_objects_in(self, folder: Path) -> "Record":
+        """Saved objects move with their run's folder."""
+        for file in self.fingerprints():
+            path = Path(file["path"])
+            if _is_object(path) and (here := folder.joinpath(*path.parts[-4:])).exists():
+                file["path"] = str(here)
+        return self
 
     def save(self, folder: Path) -> None:
         write_json(folder / RECORD, vars(self))
@@ -87,7 +96,7 @@ class Record:
         for name in self.inputs | earlier.inputs:
             old_files, new_files = earlier.files_of(name), self.files_of(name)
             if len(old_files) != len(new_files) or any(map(_differ, old_files, new_files)):
-                was, now = (_show([f["path"] for f in files]) for files in (old_files, new_files))
+                was, now = (_show(list(map(_name, files))) for files in (old_files, new_files))
                 edited, swapped = f"({now}) has other content", f"was {was} and is now {now}"
                 changes.append(f"{name} {edited if was == now else swapped}")
         return changes
@@ -111,6 +120,20 @@ def provenance(folder: Path, stage: str) -> dict[str, Any]:
         "inputs": {name: x for name, x in record.inputs.items() if name.partition(" ")[0] in used},
         "versions": library_versions(),
     }
+
+
+def object_label(path: Path) -> str:
+    """What a message calls a saved object: its argument, and its name if it is one of several."""
+    argument = path.parent.name.partition(".")[0]
+    return f"`{argument}`" + f"[{quote(path.stem)}]" * (path.stem != argument)
+
+
+def _is_object(path: Path) -> bool:
+    return path.parts[-4:-2] == OBJECTS.parts
+
+
+def _name(file: Fingerprint) -> str:
+    return object_label(path) if _is_object(path := Path(file["path"])) else file["path"]
 
 
 def _differ(old: Fingerprint, new: Fingerprint) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from clustersel.engine.clusters.batch_queue import describe_hopeless, survey
 from clustersel.engine.clusters.jobs import (
@@ -18,9 +18,13 @@ from clustersel.engine.clusters.jobs import (
 )
 from clustersel.engine.clusters.schedulers import Listing
 from clustersel.engine.lock import driver_of
+from clustersel.engine.options import PathLike, run_folder
 from clustersel.engine.progress import duration
 from clustersel.engine.receipts import Receipt, receipts_of
 from clustersel.engine.record import Record
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 State = Literal["queued", "starting", "running", "finished", "failed", "stopped"]
 ENDS = ("finished", "failed", "stopped")
@@ -49,12 +53,12 @@ class Status:
     waiting: str | None  # what a driver's job waits for, or why a running driver has no worker
 
 
-def status(run: "str | Path") -> Status:
+def status(run: "PathLike | xr.Dataset") -> Status:
     """How far a run has come. Files are verified on resuming, not here.
 
     The scheduler is asked only about a run that has jobs on record and no driver at work.
     """
-    folder = Path(run)
+    folder = run_folder(run)
     driver, jobs = driver_of(folder), recorded_jobs(folder)
     listings = {} if driver else survey(jobs, _TIMEOUT)
     record = Record.load(folder)

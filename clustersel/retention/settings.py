@@ -31,15 +31,20 @@ class RetentionSettings(AlignmentSettings):
         MISSING,
         "MAF or axt files, an aligned FASTA file for each gene, or one store from `ingest`.",
         is_argument=True,
+        takes="store",
     )
     tree: Path | None = option(
-        None, "A Newick tree of the species. A store has its own, which this replaces."
+        None,
+        "A Newick tree of the species. A store has its own, which this replaces.",
+        takes="tree",
     )
     method: Literal["calibrated", "paper"] = option(
         "calibrated", '"calibrated" counts losses on the tree. "paper" is the published estimator.'
     )
     k: int = option(10, f"The motifs' length, from 4 to {MAX_K}.", within=(4, MAX_K))
-    motifs: Path | None = option(None, "Scan these in place of k-mers: IUPAC strings, or matrices.")
+    motifs: Path | None = option(
+        None, "Scan these in place of k-mers: IUPAC strings, or matrices.", takes="motifs"
+    )
     threshold: float = option(
         0.85,
         "A matrix holds the words that score this share of the way from worst to best.",
@@ -50,8 +55,10 @@ class RetentionSettings(AlignmentSettings):
         "Or a matrix holds its best words, up to this P-value for a window of random DNA.",
         within=(1e-12, 0.01),
     )
-    motif_db: Path | None = option(None, "Known motifs, after which the assembled ones are named.")
-    annotation: Path | None = option(None, _ANNOTATION)
+    motif_db: Path | None = option(
+        None, "Known motifs, after which the assembled ones are named.", takes="motifs"
+    )
+    annotation: Path | None = option(None, _ANNOTATION, takes="genes")
     rate: float | None = option(
         None,
         "Substitutions for each unit of branch length. The default is by parsimony.",
@@ -155,9 +162,11 @@ class OccurrenceQuery(Workplace):
         0.0, "Only the copies whose chance of being retained is at least this.", within=(0, 1)
     )
     target_genes: Path | None = option(None, "Write each motif's target genes to this table.")
-    annotation: Path | None = option(None, _ANNOTATION)
+    annotation: Path | None = option(None, _ANNOTATION, takes="genes")
     chrom_aliases: Path | None = option(
-        None, "A chromAlias file or an assembly report, to rename the annotation's chromosomes."
+        None,
+        "A chromAlias file or an assembly report, to rename the annotation's chromosomes.",
+        takes="name_map",
     )
 
     @property

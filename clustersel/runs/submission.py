@@ -5,7 +5,7 @@ import logging
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import dask
 
@@ -25,11 +25,14 @@ from clustersel.engine.clusters.jobs import (
 from clustersel.engine.clusters.profiles import Profile
 from clustersel.engine.lifecycle import reserve
 from clustersel.engine.lock import driver_of
+from clustersel.engine.options import PathLike, run_folder
 from clustersel.engine.record import Record
 from clustersel.engine.request import Request
 from clustersel.errors import ClusterselError, InputError
-from clustersel.formats.files import PathLike
 from clustersel.runs.requests import SETTINGS, plan_of
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 log = logging.getLogger("clustersel")
 
@@ -111,12 +114,12 @@ def submit_driver(folder: Path, profile: Profile, patience: float) -> BatchJob:
             time.sleep(pause := min(2 * pause, 4))
 
 
-def cancel(run: PathLike) -> list[BatchJob]:
+def cancel(run: "PathLike | xr.Dataset") -> list[BatchJob]:
     """End a run's driver and all its jobs, and return those. What is finished is kept.
 
     If the scheduler does not say that they are gone, they stay on record and an error is raised.
     """
-    folder = Path(run)
+    folder = run_folder(run)
     Record.load(folder)
     if driver_of(folder):  # it must not replace the workers
         (folder / JOBS).mkdir(exist_ok=True)

@@ -53,7 +53,7 @@ class SelectionSettings(SvmSettings):
 
     command: ClassVar[str] = "selection"
     peaks: Sequence[Path] = option(
-        (), "One factor's peaks, in a file for each sample.", metavar="BED..."
+        (), "One factor's peaks, in a file for each sample.", metavar="BED...", takes="intervals"
     )
     factors: FilesByName = option(
         (),
@@ -61,21 +61,27 @@ class SelectionSettings(SvmSettings):
         flags=("--factor",),
         metavar="NAME=BED,...",
         parse=parse_factors,
+        takes="intervals",
     )
     peak_width: int | None = option(
         None, "Make every peak this wide, around its summit or its middle.", within=(2, MAX_SITE)
     )
-    genome: Path | None = option(None, "The focal species' genome, as FASTA or 2bit.")
+    genome: Path | None = option(
+        None, "The focal species' genome, as FASTA or 2bit.", takes="sequences"
+    )
     alignment: Sequence[Path] = option((), "MAF; or axt or chain files, the sister's first.")
     chrom_aliases: Path | None = option(
         None,
         "UCSC's chromAlias file or NCBI's assembly report, where the inputs name the focal "
         "genome's chromosomes differently. Results use the names of the first peaks.",
+        takes="name_map",
     )
     focal: str | None = option(None, "The species of the peaks.", metavar="NAME")
     sister: str | None = option(None, "Its closest relative in the alignment.", metavar="NAME")
     outgroup: str | None = option(None, "A more distant one.", metavar="NAME")
-    tree: Path | None = option(None, "In place of those two: a rooted Newick tree of the species.")
+    tree: Path | None = option(
+        None, "In place of those two: a rooted Newick tree of the species.", takes="tree"
+    )
     branches: Sequence[str] | None = option(
         None,
         "Test these branches of the tree too: species, clades' labels, or A+B for the branch above "
@@ -83,43 +89,70 @@ class SelectionSettings(SvmSettings):
         metavar="all|NAME,...",
         parse=split_names,
     )
-    sister_genome: Path | None = option(None, "The sister's genome, for an alignment of chains.")
-    outgroup_genome: Path | None = option(None, "The outgroup's.")
-    sister_peaks: Sequence[Path] = option(
-        (), "The sister's peaks. With the outgroup's, they class each site.", metavar="BED..."
+    sister_genome: Path | None = option(
+        None, "The sister's genome, for an alignment of chains.", takes="sequences"
     )
-    outgroup_peaks: Sequence[Path] = option((), "The outgroup's peaks.", metavar="BED...")
+    outgroup_genome: Path | None = option(None, "The outgroup's.", takes="sequences")
+    sister_peaks: Sequence[Path] = option(
+        (),
+        "The sister's peaks. With the outgroup's, they class each site.",
+        metavar="BED...",
+        takes="intervals",
+    )
+    outgroup_peaks: Sequence[Path] = option(
+        (), "The outgroup's peaks.", metavar="BED...", takes="intervals"
+    )
     sister_chain: Path | None = option(None, "Lifts the sister's peaks to the focal genome.")
     outgroup_chain: Path | None = option(None, "Lifts the outgroup's.")
     ancestors: Path | None = option(
-        None, "In place of peaks: the sites' ancestral sequences.", metavar="FASTA"
+        None,
+        "In place of peaks: the sites' ancestral sequences.",
+        metavar="FASTA",
+        takes="sequences",
     )
     derived: Path | None = option(
-        None, "Their present sequences, with the same names and lengths.", metavar="FASTA"
+        None,
+        "Their present sequences, with the same names and lengths.",
+        metavar="FASTA",
+        takes="sequences",
     )
     positives: Path | None = option(
-        None, "Bound sequences to learn from. The default is the sites.", metavar="FASTA"
+        None,
+        "Bound sequences to learn from. The default is the sites.",
+        metavar="FASTA",
+        takes="sequences",
     )
     negatives: Path | None = option(
-        None, "Unbound ones. The default is matched in the genome, or shuffled.", metavar="FASTA"
+        None,
+        "Unbound ones. The default is matched in the genome, or shuffled.",
+        metavar="FASTA",
+        takes="sequences",
     )
     motif: Path | None = option(
-        None, "Score with a matrix of this file. Each factor takes the one that has its name."
+        None,
+        "Score with a matrix of this file. Each factor takes the one that has its name.",
+        takes="motifs",
     )
     motif_name: str | None = option(
         None, "The matrix to use, if there are several.", metavar="NAME"
     )
-    model: Path | None = option(None, "Or with a trained gkm-SVM: a store, or LS-GKM's text.")
-    weights: Path | None = option(None, "Or with a table of k-mer weights.")
+    model: Path | None = option(
+        None, "Or with a trained gkm-SVM: a store, or LS-GKM's text.", takes="model"
+    )
+    weights: Path | None = option(None, "Or with a table of k-mer weights.", takes="weights")
     effects: Path | None = option(
-        None, "Or with a table of single-base effects, for the variants that `variants` lists."
+        None,
+        "Or with a table of single-base effects, for the variants that `variants` lists.",
+        takes="effects",
     )
     scorer: Callable[[list[str]], Any] | None = option(
         None,
         "Or with a function from a list of DNA strings to their scores. It is called in batches.",
         in_library_only=True,
     )
-    motif_db: Path | None = option(None, "Known motifs, to name the one that was learned.")
+    motif_db: Path | None = option(
+        None, "Known motifs, to name the one that was learned.", takes="motifs"
+    )
     min_roc_area: float | None = option(
         None, "Below this, a scorer does not fit a sample. The default is 0.6.", within=(0, 1)
     )

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from clustersel.engine.functions import public_function
 from clustersel.errors import InputError, examples
 from clustersel.formats.fasta import fasta_records
 from clustersel.formats.files import PathLike, write_new
 from clustersel.formats.weight_table import format_weights
 from clustersel.jit import Bytes, Floats
 from clustersel.scorers.gkm.files import format_model, read_model
+from clustersel.scorers.gkm.settings import ExportQuery, ScoreQuery, WeightQuery
 from clustersel.sequence.bases import STATE, UNKNOWN
 from clustersel.sequence.kmers import kmer_names
 from clustersel.sequence.sequences import Sequences
@@ -25,29 +27,23 @@ _BATCH_BASES = 1 << 22
 _LSGKM_LONGEST = 2047
 
 
-def score(sequences: PathLike, *, model: PathLike) -> "xr.Dataset":
-    """The `score` of each record of a FASTA file, along `name`, as LS-GKM's gkmpredict gives it.
-
-    Windows with an unknown base are skipped. A record with no other window scores NaN.
-    """
+def _score(query: ScoreQuery) -> "xr.Dataset":
     import xarray as xr
 
-    names, scores = score_file(sequences, model)
+    names, scores = score_file(query.sequences, query.model)
     return xr.Dataset({"score": ("name", scores)}, {"name": np.array(names, object)})
 
 
-def weights(model: PathLike, *, output: PathLike | None = None) -> "xr.Dataset":
-    """The `weight` of every l-mer, along `kmer`. `output` gets the table that deltaSVM reads."""
+def _weights(query: WeightQuery) -> "xr.Dataset":
     import xarray as xr
 
-    values, l = export_weights(model, output)
+    values, l = export_weights(query.model, query.output)
     names = np.array(kmer_names(np.arange(len(values)), l), object)
     return xr.Dataset({"weight": ("kmer", values)}, {"kmer": names})
 
 
-def export(model: PathLike, *, output: PathLike) -> None:
-    """Write a model as LS-GKM's text, which gkmpredict reads."""
-    svm = read_model(model)
+def _export(query: ExportQuery) -> str | None:
+    svm = read_model(model := query.model)
     remedy = "Use `clustersel score` or `clustersel weights`, or train on other sequences."
     if (longest := int(svm.support.lengths.max())) > _LSGKM_LONGEST:
         raise InputError(
@@ -59,7 +55,17 @@ def export(model: PathLike, *, output: PathLike) -> None:
             "%s: %d support vectors hold N, which gkmpredict reads as A, so its scores differ."
         )
         log.warning(message, model, unknown)
-    write_new(output, format_model(svm))
+    if query.output is None:
+        return "".join(format_model(svm))
+    write_new(query.output, format_model(svm))
+    return None
+
+
+score = public_function("score", ScoreQuery, _score, "A Dataset of each `score`, along `name`.")
+weights = public_function(
+    "weights", WeightQuery, _weights, "A Dataset of each `weight`, along `kmer`."
+)
+export = public_function("export", ExportQuery, _export, "The text, if there is no `output`.")
 
 
 def score_file(sequences: PathLike, model: PathLike) -> tuple[list[str], Floats]:

@@ -4,7 +4,7 @@ from dataclasses import MISSING, dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from clustersel.engine.options import option
+from clustersel.engine.options import Options, option
 from clustersel.engine.request import Request
 from clustersel.errors import InputError
 from clustersel.limits import MAX_FOLDS, MAX_K
@@ -33,9 +33,12 @@ class TrainSettings(SvmSettings):
     """Train a gkm-SVM. With folds, its store has `held_out_score` and the attribute `roc_area`."""
 
     command: ClassVar[str] = "train"
-    positives: Path = option(MISSING, "Bound sequences.", metavar="FASTA")
+    positives: Path = option(MISSING, "Bound sequences.", metavar="FASTA", takes="sequences")
     negatives: Path | None = option(
-        None, "Unbound ones. The default is shuffles of the positives.", metavar="FASTA"
+        None,
+        "Unbound ones. The default is shuffles of the positives.",
+        metavar="FASTA",
+        takes="sequences",
     )
     output: Path = option(
         MISSING,
@@ -44,9 +47,41 @@ class TrainSettings(SvmSettings):
         metavar="MODEL",
     )
     folds: int | None = option(None, "Cross-validate too, in so many folds.", within=(2, MAX_FOLDS))
-    fold_file: Path | None = option(None, "Or in these: a name first and a fold last on each line.")
+    fold_file: Path | None = option(
+        None, "Or in these: a name first and a fold last on each line.", takes="pairs"
+    )
 
     def check(self) -> None:
         super().check()
         if self.folds is not None and self.fold_file is not None:
             raise InputError("Give --folds or --fold-file, but not both.")
+
+
+_MODEL = "A model store, or LS-GKM's text."
+
+
+@dataclass(frozen=True)
+class ScoreQuery(Options):
+    """Score sequences with a gkm-SVM, as LS-GKM's gkmpredict does.
+
+    Windows with an unknown base are skipped. A sequence with no other window scores NaN.
+    """
+
+    sequences: Path = option(MISSING, "A FASTA file.", is_argument=True, takes="sequences")
+    model: Path = option(MISSING, _MODEL, takes="model")
+
+
+@dataclass(frozen=True)
+class WeightQuery(Options):
+    """Find a gkm-SVM's weight for every l-mer."""
+
+    model: Path = option(MISSING, _MODEL, is_argument=True, takes="model")
+    output: Path | None = option(None, "Write the table that deltaSVM reads to this file.")
+
+
+@dataclass(frozen=True)
+class ExportQuery(Options):
+    """Turn a model into LS-GKM's text, which gkmpredict reads."""
+
+    model: Path = option(MISSING, _MODEL, is_argument=True, takes="model")
+    output: Path | None = option(None, "The file to write; compressed if its name ends in .gz.")
