@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     )
     from clustersel.engine.clusters.doctor import doctor
     from clustersel.engine.status import status
-    from clustersel.runs.checks import figures, write_report
+    from clustersel.runs.checks import draw_motif, draw_site, figures, write_report
     from clustersel.runs.submission import cancel
     from clustersel.scorers.gkm.predict import export, score, weights
     from clustersel.selection.sites.variants import list_variants
@@ -37,6 +37,8 @@ __all__ = [
     "InputError",
     "cancel",
     "doctor",
+    "draw_motif",
+    "draw_site",
     "export",
     "figures",
     "forecast",
@@ -61,6 +63,8 @@ __all__ = [
 _OUTSIDE_THE_API = {
     "cancel": "runs.submission",
     "doctor": "engine.clusters.doctor",
+    "draw_motif": "runs.checks",
+    "draw_site": "runs.checks",
     "export": "scorers.gkm.predict",
     "figures": "runs.checks",
     "list_variants": "selection.sites.variants",

@@ -257,7 +257,7 @@ def test_factors_share_a_run_and_keep_their_own_results(cli, two_factors, tmp_pa
     outcome = cli("selection", "--config", folder / "run.yaml", "-o", tmp_path / "both")
     assert outcome.status == 0
     assert "B: As a set, the sites show selection for a gain" in outcome.out
-    assert "A: As a set, the sites show no sign of selection" in outcome.out
+    assert "A: As a set, the sites give no significant evidence of selection" in outcome.out
     sites, contrasts = (read(tmp_path / "both", name) for name in ("sites", "contrasts"))
     assert sites["factor"].tolist() == ["A"] * 500 + ["B"] * 100
     assert np.sum(sites["q"][580:] < 0.05) >= 17

@@ -78,7 +78,9 @@ validate = options.SettingsCommand("validate", Evidence, _validate)
 
 @click.command()
 @_run
-@click.option("--figures", type=click.Choice(["svg", "pdf"]), help="Write each to figures/ too.")
+@click.option(
+    "--figures", type=click.Choice(["png", "svg", "pdf"]), help="Write each to figures/ too."
+)
 def report(run: Path, figures: Any) -> None:
     """Write a finished run's report.html again."""
     from clustersel.runs.checks import write_report
@@ -86,4 +88,41 @@ def report(run: Path, figures: Any) -> None:
     click.echo(write_report(run, figures=figures))
 
 
-COMMANDS = [status, genes, occurrences, validate, report]
+_figure = click.option(
+    "-o", "--output", type=options.PATH, required=True, help="The figure: .png, .svg or .pdf."
+)
+
+
+@click.command()
+@_run
+@click.argument("name", metavar="SITE")
+@_figure
+def site(run: Path, name: str, output: Path) -> None:
+    """Draw one site of a selection run.
+
+    The figure has its alignment, the motif, each substitution's effect and its null. SITE is a
+    name in sites.tsv, or a peak's.
+    """
+    from clustersel.runs.checks import draw_site, save_figure
+
+    save_figure(draw_site(run, name), output)
+    click.echo(output)
+
+
+@click.command()
+@_run
+@click.argument("name", metavar="MOTIF")
+@_figure
+def motif(run: Path, name: str, output: Path) -> None:
+    """Draw one motif of a retention run.
+
+    The figure has its logo and s, and where on the tree and in promoters it is retained. MOTIF is
+    an assembled motif's letters or known name, a given motif's name, or a k-mer.
+    """
+    from clustersel.runs.checks import draw_motif, save_figure
+
+    save_figure(draw_motif(run, name), output)
+    click.echo(output)
+
+
+COMMANDS = [status, genes, occurrences, validate, report, site, motif]

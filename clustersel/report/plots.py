@@ -1,21 +1,14 @@
 """Plots that both reports use. Each takes data and returns a Matplotlib figure."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
-from matplotlib.patches import PathPatch
-from matplotlib.textpath import TextPath
 from matplotlib.ticker import LogLocator, NullLocator
-from matplotlib.transforms import Affine2D
 
 from clustersel.jit import Floats
-
-BLUE, ORANGE, GREY, GREEN, PINK = COLOURS = "#0072b2", "#d55e00", "#8a8a8a", "#009e73", "#cc79a7"
-_BASE_COLOURS = {"A": GREEN, "C": BLUE, "G": "#e69f00", "T": ORANGE}
+from clustersel.report.drawing import COLOURS, GREY, ORANGE
 
 
 def canvas(
@@ -62,41 +55,13 @@ def qq(series: Mapping[str, Floats]) -> Figure:
     return figure
 
 
-def logos(matrices: Mapping[str, Floats]) -> Figure:
-    """Draw a sequence logo of each matrix of counts, which has shape (position, base)."""
-    columns = min(len(matrices), 2)
-    rows = -(-len(matrices) // columns)
-    figure, panels = canvas(rows, columns, (4.8, 1.1 * rows + 0.2))
-    for axes in panels:
-        axes.set_axis_off()
-    for axes, (name, counts) in zip(panels, matrices.items(), strict=False):
-        shares = counts / counts.sum(axis=1, keepdims=True)
-        bits = 2 + np.sum(shares * np.log2(np.maximum(shares, 1e-9)), axis=1, keepdims=True)
-        for position, heights in enumerate(shares * bits):
-            bottom = 0.0
-            for base in np.argsort(heights)[np.sum(heights < 0.02) :]:
-                axes.add_artist(_letter("ACGT"[base], position, bottom, heights[base]))
-                bottom += heights[base]
-        axes.set(xlim=(-0.6, len(shares) + 0.6), ylim=(0, 2))
-        axes.set_title(plain(name), fontsize=9)
-    return figure
+def intervals(labels: Sequence[object], series: Mapping[str, Floats], xlabel: str) -> Figure | None:
+    """For each label and series, a point and a range: `series` has rows of (point, low, high).
 
-
-@cache
-def _outline(base: str) -> TextPath:
-    return TextPath((0, 0), base, prop=FontProperties(family="DejaVu Sans", weight="bold"))
-
-
-def _letter(base: str, left: float, bottom: float, height: float) -> PathPatch:
-    path = _outline(base)
-    corner, extent = path.vertices[:-1].min(axis=0), np.ptp(path.vertices[:-1], axis=0)
-    fit = Affine2D().translate(*-corner).scale(0.92 / extent[0], height / extent[1])
-    placed = fit.translate(left, bottom).transform_path(path)
-    return PathPatch(placed, color=_BASE_COLOURS[base], lw=0)
-
-
-def intervals(labels: Sequence[object], series: Mapping[str, Floats], xlabel: str) -> Figure:
-    """For each label and series, a point and a range: `series` has rows of (point, low, high)."""
+    There is no figure if there is no point.
+    """
+    if not any(np.isfinite(rows[:, 0]).any() for rows in series.values() if len(rows)):
+        return None
     figure, (axes,) = canvas(size=(4.8, 1.3 + 0.3 * len(labels)))
     for i, ((name, rows), colour) in enumerate(zip(series.items(), (ORANGE, GREY), strict=False)):
         heights = np.arange(len(labels)) + 0.25 * (i - (len(series) - 1) / 2)

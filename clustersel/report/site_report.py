@@ -1,28 +1,29 @@
 """What the report of a selection run says and shows."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
-from clustersel.report import plots
+from clustersel.report import panels, plots
+from clustersel.report.drawing import HALF, View, short
 from clustersel.report.page import Checks, Contents
+from clustersel.report.painting import paint, paint_view
+from clustersel.report.set_panels import branch_trees, side_by_side
 from clustersel.report.site_methods import CITATIONS, describe_methods
-from clustersel.report.site_plots import best_kmer_profile, distributions, roc, top_sites
+from clustersel.report.site_plots import best_kmer_profile, distributions, roc
+from clustersel.report.site_views import REASONS, site_views
+from clustersel.selection.calibrated.design import LEARNED
+from clustersel.selection.calibrated.top_nulls import TOP_SITES
 from clustersel.selection.open_results import FinishedTest
-from clustersel.selection.sets.verdicts import describe_scorer, describe_sets, read_rows
+from clustersel.selection.sets import verdicts
 from clustersel.store.layouts import FamilyWork, Weights
 
-REASONS = {
-    "too_few_substitutions": "sites with fewer than two substitutions",
-    "too_many_substitutions": "sites with too many substitutions to place at random",
-    "too_short": "sites shorter than the scorer's window",
-    "unknown_bases": "sites without a window of known bases",
-    "unaligned": "sites with no position at which a substitution can be called",
-    "scorer_does_not_fit": "sites of a sample that the scorer does not fit",
-    "off_chromosome": "peaks that pass the end of their chromosome",
-    "unknown_chromosome": "peaks on a chromosome that the genome lacks",
-}
 _SERIES = {"p": "sites", "sister_p_upper": "sister's branch"}
-_MOST_SHOWN = 24  # sets in a figure
+_MOST_LOGOS = 24
+_DRAWN_SITES = 8  # to explore under the published test, whose nulls take long to draw
 _COMPARISONS = {
     "intensity": "binding intensity",
     "expression_variance": "adjusted expression variance",
@@ -34,25 +35,27 @@ def describe(test: FinishedTest, checks: Checks) -> Contents:
     """Gather the findings, figures and tables of a selection run and of its validation checks."""
     sites, facts = test.sites, test.attributes
     tested = sites[sites["status"] == "tested"].sort_values("p", kind="stable")
-    contents = Contents("Positive selection on binding sites", facts)
-    contents.findings.append(
-        f"{len(tested):,} of {len(sites):,} sites could be tested. {tested['selected'].sum():,} "
-        f"have P < 0.01, where chance would give about {len(tested) / 100:,.0f}, and "
-        f"{np.sum(tested['q'] < 0.05):,} have q < 0.05."
-    )
+    contents = Contents("Positive selection on binding sites", "site", facts)
+    contents.answer += verdicts.describe_sets(test.results)
+    contents.answer.append(verdicts.describe_sites(test.results))
+    contents.answer += verdicts.describe_branches(test.results)
     if not test.settings.calibrated:
-        contents.findings.append(
+        contents.answer.append(
             "This is the published test. It calls too many sites selected when the model was "
             "trained on them, or they were chosen for binding."
         )
-    contents.findings += describe_sets(read_rows(test.results, "sets"))
+    if test.design:
+        contents.panels |= branch_trees(test.design, sets := test.table("sets"))
+        contents.panels |= side_by_side(sets)
     if tested["p"].notna().any():
         _add_tests(contents, test, tested)
     _add_model(contents, test)
     hidden = ["status", "selected", "draws"]
     if sites["start"].max() < 0:
         hidden += ["chrom", "start", "end"]
-    contents.tables["Top sites"] = tested.drop(columns=hidden, errors="ignore")
+    contents.tables["Top sites"] = tested.drop(columns=hidden, errors="ignore").dropna(
+        axis=1, how="all"
+    )
     for title, name in {
         "Sets of sites": "sets",
         "Contrasts": "contrasts",
@@ -65,7 +68,6 @@ def describe(test: FinishedTest, checks: Checks) -> Contents:
             "Where the direction is backward, a small p_lower says that the ancestor was a site "
             "already. It is no evidence of selection for a loss."
         )
-    _add_sets(contents, test.table("sets"))
     _add_checks(contents, checks)
     for status, count in sites["status"].value_counts().drop("tested", errors="ignore").items():
         contents.left_out[REASONS[status]] = count
@@ -76,60 +78,51 @@ def describe(test: FinishedTest, checks: Checks) -> Contents:
 
 
 def _add_tests(contents: Contents, test: FinishedTest, tested: pd.DataFrame) -> None:
-    statistic = "effect" if test.design else "delta_svm"
     series = {label: tested[name].to_numpy() for name, label in _SERIES.items() if name in tested}
     contents.plot(
-        "qq", plots.qq(series), "The sites' P-values. Selected sites rise above the line."
+        "qq",
+        plots.qq(series),
+        "The sites' P-values against those of chance. Selection would lift points above the line.",
     )
     contents.plot(
         "distributions",
-        distributions(tested, statistic),
-        "The change in predicted affinity, and its P-value, by class of site. A site whose "
-        "substitutions all miss the motif has a P near 1.",
+        distributions(tested, test.statistic),
+        "The tested sites' changes in predicted affinity, and their P-values.",
     )
-    if nulls := test.top_nulls():
-        contents.plot(
-            "top_sites",
-            top_sites(test, nulls, statistic),
-            "The top sites. Left: each substitution's own effect. Right: the site's change in "
-            "affinity (line) against its null.",
-        )
+    best = tested["p"].dropna().index[: TOP_SITES if test.design else _DRAWN_SITES].tolist()
+    contents.views = list(site_views(test, best))
+    contents.views_note = (
+        f"These are the {len(best)} sites with the least P, significant or not. To draw any "
+        "site, run: clustersel site RUN SITE -o site.png"
+    )
+    contents.extras["top_site"] = partial(paint_view, contents.views[0])
+    contents.extras["top_sites"] = partial(_top_sites, contents.views[:3])
 
 
-def _add_sets(contents: Contents, sets: pd.DataFrame) -> None:
-    """Where there are several sets with answers, a figure of each answer."""
-    for name, label in {"adaptive_share": "adaptive share", "constraint": "constraint"}.items():
-        if name in sets and len(shown := sets.dropna(subset=name).head(_MOST_SHOWN)) > 1:
-            varying = [
-                c for c in ("factor", "name", "branch") if c in shown and shown[c].nunique() > 1
-            ]
-            labels = shown[varying].agg(", ".join, axis=1).tolist()
-            series = {label: shown[[name, f"{name}_low", f"{name}_high"]].to_numpy(float)}
-            caption = f"The {label} of the first {len(shown)} sets, with 95% intervals."
-            contents.plot(name, plots.intervals(labels, series, label), caption)
+def _top_sites(views: list[View]) -> Figure:
+    """The effects and the nulls of a few sites, in one figure."""
+    shown = [(view.name, panel) for view in views for panel in view.panels if panel.width == HALF]
+    return paint([replace(own, title=f"{short(name)}: {own.title}") for name, own in shown])
 
 
 def _add_model(contents: Contents, test: FinishedTest) -> None:
-    contents.findings += map(describe_scorer, read_rows(test.results, "scorers"))
+    contents.findings += map(verdicts.describe_scorer, verdicts.read_rows(test.results, "scorers"))
     if curves := {name: curve for name, *curve in test.judged_scores()}:
         caption = "How well the scorer tells sites that it has not learned from unbound sequences."
         contents.plot("roc", roc(curves), caption)
-    matrices = {
-        "the other species'" if family.of_others else family.factor or "the matrix": work.read(
-            FamilyWork.ODDS
-        )
-        for family in (test.design.families[:_MOST_SHOWN] if test.design else ())
-        if (work := family.stores.work).has(FamilyWork.ODDS)
-    }
-    if matrices:
-        contents.plot("logo", plots.logos(matrices), "The matrix that was given or learned.")
-    elif test.stores.weights.has(Weights.WEIGHT):
+    logos = []
+    for family in test.design.families[:_MOST_LOGOS] if test.design else ():
+        if (work := family.stores.work).has(FamilyWork.ODDS):
+            owner = "the other species' peaks" if family.of_others else family.factor
+            title = f"The {'learned' if family.scorer == LEARNED else 'given'} motif"
+            logos.append(
+                panels.logo(work.read(FamilyWork.ODDS), title + f" of {owner}" * bool(owner))
+            )
+    if not logos and test.stores.weights.has(Weights.WEIGHT):
         profile = best_kmer_profile(test.stores.weights.read(Weights.WEIGHT))
-        contents.plot(
-            "logo",
-            plots.logos({"the model's best k-mer": profile}),
-            "The best k-mer. Another base is shown where the weight survives the change to it.",
-        )
+        caption = "Another base is shown where the weight survives the change to it."
+        logos.append(panels.logo(profile, "The model's best k-mer", caption))
+    contents.panels |= {f"logo_{i + 1}" if i else "logo": logo for i, logo in enumerate(logos)}
 
 
 def _add_checks(contents: Contents, checks: Checks) -> None:
@@ -171,7 +164,7 @@ def _add_checks(contents: Contents, checks: Checks) -> None:
         contents.plot(
             "polymorphisms",
             plots.intervals(table["sample"], series, "substitutions ÷ polymorphisms"),
-            "Selection fixes changes, so it raises this ratio.",
+            "Selection fixes changes, so it would raise this ratio.",
         )
         row = table.iloc[0]
         finding = (

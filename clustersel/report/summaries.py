@@ -7,7 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from clustersel.selection.sets.verdicts import describe_scorer, describe_sets, read_rows
+from clustersel.selection.sets.verdicts import (
+    describe_branches,
+    describe_scorer,
+    describe_sets,
+    describe_sites,
+    read_rows,
+)
 from clustersel.sequence.statistics import SIGNIFICANT
 from clustersel.store.arrays import Store
 from clustersel.store.layouts import (
@@ -15,7 +21,6 @@ from clustersel.store.layouts import (
     Alignment,
     Assembled,
     AssembledNames,
-    Branches,
     Demo,
     Mapped,
     Retention,
@@ -112,23 +117,13 @@ def _selection(results: Store, facts: Facts, folder: Path) -> Iterator[str]:
     if "positives" in facts:
         yield from _training(facts)
     yield from map(describe_scorer, read_rows(results, "scorers"))
-    statuses = Counter(results.read(Selection.STATUS).tolist())
-    p, q = results.read(Selection.P), results.read(Selection.Q)
-    yield (
-        f"Tested {statuses.pop('tested', 0):,} of {len(p):,} sites: {np.sum(p < 0.01):,} have "
-        f"P < 0.01, and {np.sum(q < 0.05):,} have q < 0.05."
-    )
-    for status, count in statuses.most_common():
-        yield f"  not tested, {status}: {count:,}"
-    yield from describe_sets(read_rows(results, "sets"))
-    if results.has(Branches.BRANCH) and len(names := results.read(Branches.BRANCH)) > 1:
-        found = (
-            np.sum(results.read(Branches.Q, slice(i, i + 1)) < 0.05) for i in range(len(names))
-        )
-        counts = ", ".join(f"{name} {n:,}" for name, n in zip(names, found, strict=True) if n)
-        yield f"Sites with q < 0.05 on the {len(names)} branches: {counts or 'none'}."
-        yield "Each branch has its own q, so chance alone gives a call on up to 1 branch in 20."
-        yield f"Each branch's answers are in {folder / 'sets.tsv'}."
+    yield from describe_sets(results)
+    yield describe_sites(results)
+    for status, count in Counter(results.read(Selection.STATUS).tolist()).most_common():
+        if status != "tested":
+            yield f"  not tested, {status}: {count:,}"
+    for paragraph in describe_branches(results):
+        yield f"{paragraph} Each branch's answers are in {folder / 'sets.tsv'}."
     yield f"Every site is in {folder / 'sites.tsv'}."
 
 
@@ -143,5 +138,5 @@ def _demo(found: Store, facts: Facts, folder: Path) -> Iterator[str]:
     for label, selected in (("under selection", True), ("neutral", False)):
         q = found.read(Selection.Q)[found.read(Demo.SELECTED) == selected]
         yield f"  {label:<16} {np.sum(q < 0.05):>4} of {len(q):,}"
-    yield from describe_sets(read_rows(Store(folder / "selection" / "results.zarr"), "sets"))
+    yield from describe_sets(Store(folder / "selection" / "results.zarr"))
     yield f"\nThe inputs and both runs are in {folder}."

@@ -1,6 +1,5 @@
 """Writing a finished run's report and figures."""
 
-import io
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +7,7 @@ from clustersel.engine.publish import publish
 from clustersel.engine.record import Record
 from clustersel.engine.warnings import read_warnings
 from clustersel.errors import InputError
-from clustersel.report.page import Contents, read_checks, render_page, save_figure
+from clustersel.report.page import Contents, figure_bytes, read_checks, render_page
 
 if TYPE_CHECKING:
     from clustersel.retention.open_results import FinishedScan
@@ -45,7 +44,6 @@ def report_contents(folder: Path) -> Contents:
 def publish_report(folder: Path, figures: str | None = None) -> Path:
     """Write report.html into a folder that the caller holds, and each figure if a form is given."""
     contents = report_contents(folder)
-    for name, (figure, _) in contents.figures.items() if figures else ():
-        save_figure(figure, image := io.BytesIO(), str(figures))
-        publish(folder, f"figures/{name}.{figures}", [image.getvalue()])
+    for name, figure in contents.figures().items() if figures else ():
+        publish(folder, f"figures/{name}.{figures}", [figure_bytes(figure, str(figures))])
     return publish(folder, "report.html", [render_page(contents, read_warnings(folder))])

@@ -1,20 +1,22 @@
 """What follows a run: its checks against outside evidence, its figures and its report."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from clustersel.engine.lifecycle import explaining_disk_errors
 from clustersel.engine.lock import locking
-from clustersel.engine.options import PathLike
+from clustersel.engine.options import run_folder
 from clustersel.engine.publish import publish
 from clustersel.engine.queries import querying
 from clustersel.engine.warnings import keeping_warnings
-from clustersel.errors import require_choice
+from clustersel.errors import InputError, require_choice
+from clustersel.formats.files import write_new
 from clustersel.formats.table import format_frame
-from clustersel.report.page import read_checks
+from clustersel.report.page import FORMS, figure_bytes, read_checks
+from clustersel.report.painting import paint_view
 from clustersel.report.writing import open_finished, publish_report, report_contents
 from clustersel.store.provenance import fingerprint
 from clustersel.validation.settings import Evidence
@@ -41,17 +43,59 @@ def check_run(evidence: Evidence) -> dict[str, pd.DataFrame]:
     return tables
 
 
-def write_report(run: PathLike, *, figures: Literal["svg", "pdf"] | None = None) -> Path:
-    """Write report.html. With `figures`, each figure is written to figures/ too."""
-    require_choice("--figures", figures or "svg", ["svg", "pdf"])
-    open_finished(folder := Path(run))
+def write_report(run: Any, *, figures: Literal["png", "svg", "pdf"] | None = None) -> Path:
+    """Write report.html. With `figures`, each figure is written to figures/ too.
+
+    `run` is a run's folder, or the Dataset that the run returned.
+    """
+    require_choice("--figures", figures or FORMS[0], FORMS)
+    open_finished(folder := run_folder(run))
     with explaining_disk_errors(folder), locking(folder):
         return publish_report(folder, figures)
 
 
-def figures(run: PathLike) -> dict[str, Figure]:
+def figures(run: Any) -> dict[str, Figure]:
     """The report's figures by name, as Matplotlib figures to restyle or save."""
-    return {name: figure for name, (figure, _) in report_contents(Path(run)).figures.items()}
+    return report_contents(run_folder(run)).figures()
+
+
+def draw_site(run: Any, site: str) -> Figure:
+    """A figure of one site: its alignment, the motif, each substitution's effect, and its null.
+
+    `run` is a selection run's folder, or the Dataset that it returned. `site` is a name in its
+    sites.tsv, or that of one of its peaks.
+    """
+    from clustersel.report.site_views import find_site, site_views
+    from clustersel.selection.open_results import FinishedTest
+
+    if not isinstance(test := open_finished(run_folder(run)), FinishedTest):
+        raise InputError(f"{test.folder} is a retention run, which has motifs and no sites.")
+    (view,) = site_views(test, [find_site(test, str(site))])
+    if not view.panels:
+        raise InputError(f"{view.name} has no known base to draw. {view.sentences[0]}")
+    return paint_view(view)
+
+
+def draw_motif(run: Any, motif: str) -> Figure:
+    """A figure of one motif: its logo, its s, and, if its copies were mapped, where they are kept.
+
+    `run` is a retention run's folder, or the Dataset that it returned. `motif` is an assembled
+    motif's letters or known name, a given motif's name, or a k-mer.
+    """
+    from clustersel.report.motif_views import Motifs
+    from clustersel.retention.open_results import FinishedScan
+
+    if not isinstance(scan := open_finished(run_folder(run)), FinishedScan):
+        raise InputError(f"{scan.folder} is a selection run, which has sites and no motifs.")
+    motifs = Motifs(scan, read_checks(scan.folder))
+    return paint_view(motifs.view(motifs.find(str(motif))))
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    """Save a figure in the form that its file's name gives, unless another file would be lost."""
+    if (form := path.suffix[1:].lower()) not in FORMS:
+        raise InputError(f"{path}: a figure's name must end in .png, .svg or .pdf.")
+    write_new(path, [figure_bytes(figure, form)])
 
 
 def _list_evidence(folder: Path, files: list[tuple[str, Path]]) -> pd.DataFrame:

@@ -10,8 +10,7 @@ import pandas as pd
 from clustersel.engine.record import Record
 from clustersel.jit import Flags, Floats, Ints
 from clustersel.selection.calibrated.design import Design, make_design
-from clustersel.selection.calibrated.top_nulls import TOP_SITES
-from clustersel.selection.paper.null_stages import read_pairs_range, sample_null
+from clustersel.selection.paper.null_stages import read_pairs_range
 from clustersel.selection.paths import Folder
 from clustersel.selection.settings import SelectionSettings
 from clustersel.selection.tables import LEVEL, read_table
@@ -57,16 +56,10 @@ class FinishedTest:
         contexts = read_pairs_range(self.stores.branches[0]).contexts
         return np.bincount(contexts, minlength=NO_CONTEXT)[:NO_CONTEXT]
 
-    def top_nulls(self) -> dict[int, tuple[Floats, Floats]]:
-        """For the few sites with the least P, the chances and edges of a histogram of the null."""
-        if self.design:
-            stored = SelectionWork.TOP_SITES, SelectionWork.NULL_CHANCES, SelectionWork.NULL_SUMS
-            sites, chances, edges = map(self.stores.work.read, stored)
-            return dict(zip(sites.tolist(), zip(chances, edges, strict=True), strict=True))
-        if self.settings.calibrated:  # in format 1, whose null is no longer drawn
-            return {}
-        best = self.sites["p"].dropna().sort_values(kind="stable").index[:TOP_SITES].tolist()
-        return {i: np.histogram(sample_null(self.stores, self.settings, i), 40) for i in best}
+    @property
+    def statistic(self) -> str:
+        """The column of sites.tsv that was compared with the null."""
+        return "effect" if self.design else "delta_svm"
 
     def judged_scores(self) -> Iterator[tuple[str, Floats, Flags]]:
         """For each judged scorer: its factor, its examples' scores, and which of them are bound."""

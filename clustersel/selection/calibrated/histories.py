@@ -57,12 +57,12 @@ class Histories:
         """The sites' sequences at one node, without flags."""
         return self.anchors.with_bases(self.nodes[node] & STATE)
 
-    def only(self, site: int) -> "Histories":
-        """The histories of one of the sites."""
-        i = self.sites.tolist().index(site)
-        span = slice(self.anchors.offsets[i], self.anchors.offsets[i + 1])
-        nodes = {node: bases[span] for node, bases in self.nodes.items()}
-        return Histories(self.sites[i : i + 1], self.anchors.take([i]), nodes)
+    def only(self, sites: list[int]) -> "Histories":
+        """The histories of some of the sites, which are given in rising order."""
+        own = np.searchsorted(self.sites, sites)
+        spans = self.anchors.offsets[own], self.anchors.lengths[own]
+        nodes = {node: gather_runs(bases, *spans) for node, bases in self.nodes.items()}
+        return Histories(self.sites[own], self.anchors.take(own), nodes)
 
 
 def list_parts(design: Design) -> list[Part]:

@@ -205,7 +205,7 @@ def _testing_stages(
             "declare-branches", lambda: [partial(declare_branches, design())], ["test"], light=True
         ),
         Stage("sets", sets, ["declare-branches"], needs=lambda: Needs(branches, 2000 * size.count)),
-        Stage("top-nulls", lambda: [with_parts(store_top_nulls)], ["sets"], light=True),
+        Stage("top-nulls", lambda: [partial(store_top_nulls, design())], ["sets"], light=True),
         Stage("branch-tables", branch_tables, ["sets"], needs=lambda: Needs(1 + (branches > 1))),
         Stage(
             "results",
