@@ -199,7 +199,7 @@ def test_the_sets_verdict_is_squared_with_the_single_sites(tmp_path, p, q, said,
     row |= {Sets.TAIL: ["upper"], Sets.P_UPPER: [p], Sets.SHARE_HIGH: [0.04]}
     row |= {Sets.SITES: [2], Sets.SCORED: [3], Selection.Q: [q, 0.9, np.nan]}
     (results := Store(tmp_path / "results.zarr")).put(row)
-    text = " ".join(describe_sets(results))
+    text = " ".join(*describe_sets(results))
     assert said in text
     assert unsaid not in text
 

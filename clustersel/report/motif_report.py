@@ -36,7 +36,7 @@ def describe(scan: FinishedScan, checks: Checks) -> Contents:
         Contents("Retention of motifs", "motif", facts),
         scan.results.shape(SPECIES)[0],
     )
-    contents.answer += _answer(motifs, top)
+    contents.answers.append(list(_answer(motifs, top)))
     contents.findings.append(
         f"{scored.sum():,} motifs were scored in {facts['positions']:,} positions of "
         f"{facts['reference']}, aligned in {n_species} species. A motif with s = 2 is lost half "
@@ -74,8 +74,9 @@ def _answer(motifs: Motifs, top: pd.DataFrame) -> Iterator[str]:
     held = motifs.assembled.query(f"q < {SIGNIFICANT}") if len(motifs.assembled) else top[:0]
     if len(held):
         yield (
-            f"{len(held)} of the {len(motifs.assembled)} motifs that were discovered are lost more "
-            "slowly than neutral DNA, in regions held out from their discovery "
+            f"{len(held)} of the {len(motifs.assembled)} motifs that were discovered "
+            f"{'is' if len(held) == 1 else 'are'} lost more slowly than neutral DNA, in regions "
+            "held out from their discovery "
             f"(q < {SIGNIFICANT})."
         )
         yield f"The strongest evidence is for {_leaders(held)}."
@@ -83,7 +84,7 @@ def _answer(motifs: Motifs, top: pd.DataFrame) -> Iterator[str]:
             named = sum(bool(known_name(row)) for row in held.to_dict("records"))
             yield f"{named} of the {len(held)} resemble a known motif (P < {SIGNIFICANT})."
         else:
-            yield "To name them, run: clustersel validate RUN --motif-db FILE"
+            yield "To compare with known motifs, run: clustersel validate RUN --motif-db FILE"
     if count := int(np.sum(columns["q"][scored] < SIGNIFICANT)):
         yield (
             f"{count:,} of the {scored.sum():,} {kind} are retained more than neutral evolution "
@@ -94,7 +95,11 @@ def _answer(motifs: Motifs, top: pd.DataFrame) -> Iterator[str]:
         if held.empty and len(significant := top[top["q"] < SIGNIFICANT]):
             yield f"The best of them: {_leaders(significant)}."
     else:
-        yield f"None of the {scored.sum():,} {kind} is significantly retained (q < {SIGNIFICANT})."
+        opening = "Taken one by one, which is a weaker test, none" if len(held) else "None"
+        yield (
+            f"{opening} of the {scored.sum():,} {kind} is significantly retained (q < "
+            f"{SIGNIFICANT})."
+        )
         half, most = np.nanquantile(columns["s_high"][scored], [0.5, 0.95], method="higher")
         yield (
             f"Their 95% intervals rule out an s above {half:.3g} for half of them, and above "

@@ -38,7 +38,7 @@ class Contents:
     title: str
     subject: str  # "motif" or "site"
     attributes: Mapping[str, Any]
-    answer: list[str] = field(default_factory=list)  # the paragraphs that lead the page
+    answers: list[list[str]] = field(default_factory=list)  # each a headline, then paragraphs
     findings: list[str] = field(default_factory=list)
     panels: dict[str, Panel] = field(default_factory=dict)  # under the answer
     views: list[View] = field(default_factory=list)

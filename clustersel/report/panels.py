@@ -84,7 +84,7 @@ def estimates(
     margin = 0.05 * (high - low) or 1.0
     ends = (low / 1.15, high * 1.15) if is_ratio else (low - margin, high + margin)
     labels = [short(row.label, 34) for row in rows]
-    left = 12 + max(LETTER_WIDTH * len(x) + 1.6 * sum(map(str.isupper, x)) for x in labels)
+    left = 12 + max(LETTER_WIDTH * len(x) + 2.4 * sum(map(str.isupper, x)) for x in labels)
     x = Scale(*ends, left, HALF - 16, is_ratio)
     panel.line([x(neutral), 0, x(neutral), bottom], GREY)
     for i, (row, name) in enumerate(zip(rows, labels, strict=True)):

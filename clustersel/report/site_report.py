@@ -36,14 +36,11 @@ def describe(test: FinishedTest, checks: Checks) -> Contents:
     sites, facts = test.sites, test.attributes
     tested = sites[sites["status"] == "tested"].sort_values("p", kind="stable")
     contents = Contents("Positive selection on binding sites", "site", facts)
-    contents.answer += verdicts.describe_sets(test.results)
-    contents.answer.append(verdicts.describe_sites(test.results))
-    contents.answer += verdicts.describe_branches(test.results)
-    if not test.settings.calibrated:
-        contents.answer.append(
-            "This is the published test. It calls too many sites selected when the model was "
-            "trained on them, or they were chosen for binding."
-        )
+    contents.answers = verdicts.describe_sets(test.results) or [[]]
+    rest = [verdicts.describe_sites(test.results), *verdicts.describe_branches(test.results)]
+    if len(contents.answers) > 1:
+        contents.answers.append(["All the sites together"])
+    contents.answers[-1] += rest
     if test.design:
         contents.panels |= branch_trees(test.design, sets := test.table("sets"))
         contents.panels |= side_by_side(sets)

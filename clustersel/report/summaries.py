@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -117,7 +118,7 @@ def _selection(results: Store, facts: Facts, folder: Path) -> Iterator[str]:
     if "positives" in facts:
         yield from _training(facts)
     yield from map(describe_scorer, read_rows(results, "scorers"))
-    yield from describe_sets(results)
+    yield from chain(*describe_sets(results))
     yield describe_sites(results)
     for status, count in Counter(results.read(Selection.STATUS).tolist()).most_common():
         if status != "tested":
@@ -138,5 +139,5 @@ def _demo(found: Store, facts: Facts, folder: Path) -> Iterator[str]:
     for label, selected in (("under selection", True), ("neutral", False)):
         q = found.read(Selection.Q)[found.read(Demo.SELECTED) == selected]
         yield f"  {label:<16} {np.sum(q < 0.05):>4} of {len(q):,}"
-    yield from describe_sets(Store(folder / "selection" / "results.zarr"))
+    yield from chain(*describe_sets(Store(folder / "selection" / "results.zarr")))
     yield f"\nThe inputs and both runs are in {folder}."

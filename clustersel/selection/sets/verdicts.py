@@ -50,25 +50,28 @@ def describe_scorer(row: Row) -> str:
     return text
 
 
-def describe_sets(results: Store) -> Iterator[str]:
-    """Paragraphs on the focal branch: on all of each factor's sites, and on the other species'."""
-    rows = read_rows(results, "sets")
+def describe_sets(results: Store) -> list[list[str]]:
+    """The answers on the focal branch: for all of each factor's sites, and the other species'.
+
+    Each is a list of paragraphs, of which the first is its verdict.
+    """
+    rows, answers = read_rows(results, "sets"), []
     sites = results.table([Selection.Q, Selection.FACTOR, Selection.CLASS])
     wholes = [row for row in rows if row.get("kind") in ("all", "other_species")] or rows[:1]
     for row in (row for row in wholes if row["branch"] == rows[0]["branch"]):
         label = f"{row['factor']}: " if row.get("factor") else ""
         if of_others := row.get("kind") == "other_species":
             label = "The other species' peaks, in the focal species: "
-        if "adaptive_share" not in row:
-            yield from _describe_mean(row)
-            continue
-        if not isnan(row["adaptive_share"]):
-            own = (sites["q"] < SIGNIFICANT) & (sites.get("factor", "") == row.get("factor", ""))
-            calls = np.sum(own & ((sites.get("site_class", "") == "loss") == of_others))
-            verdict, *sizes = _describe_share(row, int(calls))
-            yield from (label + verdict, " ".join(sizes))
-        if not isnan(row["constraint"]):
-            yield label + _describe_constraint(row)
+        own = (sites["q"] < SIGNIFICANT) & (sites.get("factor", "") == row.get("factor", ""))
+        calls = np.sum(own & ((sites.get("site_class", "") == "loss") == of_others))
+        if paragraphs := list(_describe_set(row, int(calls))):
+            answers.append([label + paragraphs[0], *paragraphs[1:]])
+    if answers and "adaptive_share" not in rows[0] and _is_published(results):
+        answers[0].append(
+            "This is the published test. It calls too many sites selected when the model was "
+            "trained on them, or they were chosen for binding."
+        )
+    return answers
 
 
 def describe_sites(results: Store) -> str:
@@ -114,6 +117,22 @@ def describe_branches(results: Store) -> Iterator[str]:
         "This is not corrected for the number of branches." * bool(selected or kept or counts),
     ]
     yield " ".join(filter(None, sentences))
+
+
+def _is_published(results: Store) -> bool:
+    return bool(results.attributes()["parameters"]["method"] == "paper")
+
+
+def _describe_set(row: Row, calls: int) -> Iterator[str]:
+    """Paragraphs on one row of sets.tsv, in which `calls` sites are significant on their own."""
+    if "adaptive_share" not in row:
+        yield from _describe_mean(row)
+        return
+    if not isnan(row["adaptive_share"]):
+        verdict, *sizes = _describe_share(row, calls)
+        yield from (verdict, " ".join(sizes))
+    if not isnan(row["constraint"]):
+        yield _describe_constraint(row)
 
 
 def _describe_mean(row: Row) -> Iterator[str]:
@@ -172,7 +191,7 @@ def _describe_constraint(row: Row) -> str:
     if high < 0:
         verdict = "It is below 0: affinity changed more than by chance, which may hide constraint."
     elif low <= 0:
-        verdict = f"The interval includes 0, so constraint is not shown{where}."
+        verdict = "The interval includes 0, so it does not show constraint."
     elif row["direction"] == "backward" and not borrowed:
         verdict = "That is an upper bound, since old sites that decayed are not among these."
     else:
