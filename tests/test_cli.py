@@ -18,7 +18,7 @@ def test_the_demo_finds_what_it_planted(cli, tmp_path):
     assert np.sum(found["q"][selected] < 0.05) >= 80
     assert np.sum(found["q"][~selected] < 0.05) <= 6
     assert np.mean(found["p"][~selected] < 0.01) < 0.015
-    assert "the sites show selection for a gain of affinity" in outcome.out
+    assert "the sites show selection for a gain of predicted affinity" in outcome.out
     whole = pd.read_table(tmp_path / "selection/sets.tsv").iloc[0]
     assert 0.035 < whole["adaptive_share_low"] < 0.05 < whole["adaptive_share_high"]
 
