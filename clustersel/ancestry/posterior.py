@@ -183,5 +183,5 @@ def _draw(
 
 
 @kernel
-def _chance(change: int, same: float, transition: float, transversion: float) -> float:
+def _chance(change: int | np.int32, same: float, transition: float, transversion: float) -> float:
     return transversion if change & 1 else transition if change else same
