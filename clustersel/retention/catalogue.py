@@ -23,6 +23,7 @@ from clustersel.sequence.kmers import (
 from clustersel.sequence.patterns import MAX_WIDTH, Pattern
 from clustersel.sequence.search import SPAN, Index, index_patterns, locate_by_span
 
+_WINDOWS_FOR_A_KMER = 16  # on average, which are summed in single precision
 _MOST_CONTROLS = 1 << 17
 _LEAST_DECOYS = 400
 
@@ -134,15 +135,26 @@ class Kmers:
         return _kmer_features(bases)
 
     def count(self, stretches: Iterable[Stretch], scopes: Sequence[Branches]) -> Iterator[Floats]:
-        tallies = [(np.zeros((self.size, 4)), np.zeros((2, self.size), np.uint32)) for _ in scopes]
+        # Single precision keeps the table in the cache. It is emptied before it could lose digits.
+        tables = [
+            (np.zeros((self.size, 4), np.float32), np.zeros((2, self.size), np.uint32))
+            for _ in scopes
+        ]
         hazards = [np.ascontiguousarray(-np.log1p(-x.chances[..., 0]), np.float32) for x in scopes]
+        every, windows = np.zeros((len(scopes), self.size, N_TOTALS)), 0
         for stretch in stretches:
-            for scope, own, tally in zip(scopes, hazards, tallies, strict=True):
+            for scope, own, table in zip(scopes, hazards, tables, strict=True):
                 within = stretch.of_nodes(scope.nodes)
-                count_losses(within, scope.parents, own, scope.reference, self.k, *tally)
-        for sums, counts in tallies:
-            totals = np.empty((self.size, N_TOTALS))
-            totals[:, :GAINS], totals[:, GAINS:] = sums, counts.T
+                count_losses(within, scope.parents, own, scope.reference, self.k, *table)
+            if (
+                windows := windows + stretch.stop - stretch.first
+            ) > _WINDOWS_FOR_A_KMER * self.size:
+                for totals, (sums, _) in zip(every, tables, strict=True):
+                    totals[:, :GAINS] += sums
+                    sums[:], windows = 0, 0
+        for totals, (sums, counts) in zip(every, tables, strict=True):
+            totals[:, :GAINS] += sums
+            totals[:, GAINS:] = counts.T
             if self.both_strands:
                 others = reverse_complements(self.k)
                 totals += totals[others] * (others != np.arange(self.size))[:, None]

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from clustersel.errors import InputError, not_allowed
 from clustersel.store.damage import report_damage
+from clustersel.store.frames import SHUFFLED_BYTES
 from clustersel.store.provenance import FORMAT_VERSION
 
 if TYPE_CHECKING:
@@ -70,7 +71,10 @@ class Store:
         from zarr.codecs import BloscCodec, Crc32cCodec, ZstdCodec
 
         text = variable.dtype is str
-        blosc = BloscCodec(cname="lz4", clevel=5, shuffle="noshuffle" if text else "bitshuffle")
+        word = 1 if text else max(np.dtype(variable.dtype).itemsize, SHUFFLED_BYTES)
+        blosc = BloscCodec(
+            cname="lz4", typesize=word, shuffle="noshuffle" if text else "bitshuffle"
+        )
         documents: dict[str, Any] = {}
         zarr.create_array(
             zarr.storage.MemoryStore(documents),

@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from clustersel.errors import ClusterselError
 from clustersel.store.damage import report_damage
 
+SHUFFLED_BYTES = 2  # the least in a word; blosc unshuffles single bytes without vectors, and slowly
 _TAIL = 12  # bytes, which give the index's size and its checksum
 
 blosc.use_threads = False  # as Zarr has it: tasks are threads already
@@ -37,7 +38,8 @@ class Frame(NamedTuple):
         """Bytes are shuffled by their bits, since a base uses few of them."""
         words = np.ascontiguousarray(array).reshape(-1).view(f"u{min(array.itemsize, 8)}")
         shuffle = blosc.BITSHUFFLE if array.itemsize == 1 else blosc.SHUFFLE
-        content = blosc.compress(words, b"lz4", 5, shuffle) if array.size else b""
+        word = max(words.itemsize, SHUFFLED_BYTES)
+        content = blosc.compress(words, b"lz4", 5, shuffle, typesize=word) if array.size else b""
         return cls(content, np.lib.format.dtype_to_descr(array.dtype), array.shape)
 
 

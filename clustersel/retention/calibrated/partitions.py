@@ -13,12 +13,13 @@ from clustersel.retention.catalogue import Catalogue
 DISCOVERY, HELD_OUT = FOLDS = 0, 1
 """Motifs are discovered in one fold of the parts, and tested in the other."""
 
-BYTES_FOR_A_MOTIF = 40  # that a task holds for each scope
+BYTES_FOR_A_MOTIF = 72  # that a task holds for each scope
 
 _TURNS = 3  # of which one is held out; testing a motif takes less evidence than finding it
 _SECONDS_FOR_A_REGION = 6e-5
 _SECONDS_FOR_A_MOTIF = 1e-7  # in each part, to write its totals and to add them up
 _SHORTEST, _LONGEST = 0.5, 300  # seconds in a task
+_LEAST_CHUNKS, _FEW = 4, 18  # in a part, unless that would leave fewer tasks than these
 _PLENTY = 4000  # tasks; a larger scan makes them longer, as far as it may
 _MOST_READ = 32  # parts, whose totals one task adds up without help
 _PASS_BYTES = 1 << 30
@@ -65,9 +66,13 @@ class Partitions:
 
 
 def _tasks_for(size: AlignmentSize, catalogue: Catalogue) -> float:
-    """A task is long enough that handing on its totals takes a twentieth of its time."""
+    """A task is long enough that handing on its totals takes a twentieth of its time, and that
+    the chunks at its ends, which its neighbours unpack too, are a small part of its reading."""
     seconds = 2 * size.cells * catalogue.seconds_for_a_base + size.regions * _SECONDS_FOR_A_REGION
-    shortest = max(_SHORTEST, 20 * catalogue.size * _SECONDS_FOR_A_MOTIF)
+    reading = seconds * _LEAST_CHUNKS * size.chunking.chunk[1] / size.positions
+    shortest = max(
+        _SHORTEST, 20 * catalogue.size * _SECONDS_FOR_A_MOTIF, min(reading, seconds / _FEW)
+    )
     return seconds / max(shortest, min(seconds / _PLENTY, _LONGEST))
 
 

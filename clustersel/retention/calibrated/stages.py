@@ -196,7 +196,7 @@ class Forecast:
     def count(self) -> Needs:
         size, own = self.size(), passes(self.scopes, self.catalogue)
         parts = sum(len(self._partitions().of_fold(fold)) for fold in self.folds)
-        totals = (BYTES_FOR_A_MOTIF * len(own[0]) + 48) * self.catalogue.size
+        totals = (BYTES_FOR_A_MOTIF * len(own[0]) + 8) * self.catalogue.size
         held = size.species * min(2 * size.chunking.chunk[1], self._partitions().span(0).stop)
         scratch = parts * self._packed(18, parts)
         if isinstance(self.catalogue, Kmers):

@@ -49,7 +49,9 @@ COPY = np.dtype(
     ]
 )
 
-_CONTROL_K, _CONTROL_COPIES = 8, 20_000
+_CONTROL_K, _CONTROL_WORDS = 8, 1024
+_CONTROL_COPIES = 20_000  # for which enough evenly spaced blocks of the alignment are taken
+_CONTROL_BLOCK = 8192  # positions
 
 
 class Followed(NamedTuple):
@@ -68,10 +70,9 @@ class Follower:
 
     @cached_property
     def _with_controls(self) -> list[Pattern]:
-        """The motifs, and enough random words for about _CONTROL_COPIES copies."""
-        count = _CONTROL_COPIES * 4**_CONTROL_K // self.history.alignment.positions
+        """The motifs, and then the random words."""
         codes = np.random.default_rng(self.history.seed).permutation(4**_CONTROL_K)
-        words = kmer_names(codes[: min(max(count, 16), 1024)], _CONTROL_K)
+        words = kmer_names(codes[:_CONTROL_WORDS], _CONTROL_K)
         return [*self.patterns, *(Pattern.of_iupac("", word) for word in words)]
 
     def follow(self, chances: Floats, part: slice) -> Followed:
@@ -108,7 +109,9 @@ class Follower:
         ends = starts + np.array(list(map(len, self._with_controls)))[motifs]
         edges = alignment.region_edges(span.start, span.stop)
         region_ends = edges.take(edges.searchsorted(starts, "right"), mode="clip")
-        kept = (starts < span.stop) & (ends <= region_ends)
+        every = max(alignment.positions * _CONTROL_WORDS // 4**_CONTROL_K // _CONTROL_COPIES, 1)
+        kept = (motifs < len(self.patterns)) | (starts // _CONTROL_BLOCK % every == 0)
+        kept &= (starts < span.stop) & (ends <= region_ends)
         if self.both_strands and len(shared := np.sort(second_copies(alignment.store, 1), axis=0)):
             nearest = shared[:, 0].searchsorted(starts, "right") - 1
             kept &= (nearest < 0) | (ends > shared[nearest, 1])
