@@ -9,7 +9,7 @@ from measure import DATA, options
 
 from clustersel import ingest, run_retention
 from clustersel.formats.newick import parse_newick
-from clustersel.retention.calibrated.scan import Scan
+from clustersel.retention.calibrated.abundance import Abundance
 from clustersel.sequence.bases import STATE, UNKNOWN
 from clustersel.simulate.mutation import Mutation
 from clustersel.simulate.promoters import _mutate_along
@@ -29,8 +29,7 @@ def scan(work, bases):
 
 def correlations(work, bases):
     """Of s with the count, without the baseline's term for abundance and with it."""
-    features = Scan.features
-    with patch.object(Scan, "features", lambda *own: features(*own)[:-1]):
+    with patch.object(Abundance, "bounded", lambda _, features: features[:-1]):
         without = scan(work, bases)
     seen = (found.query("occurrences >= 20") for found in (without, scan(work, bases)))
     return " and ".join(f"{found.corr('spearman').iloc[0, 1]:.2f}" for found in seen)

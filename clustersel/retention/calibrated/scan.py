@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from clustersel.ancestry.history import History
 from clustersel.jit import Floats, Ints
 from clustersel.retention.calibrated import evidence
+from clustersel.retention.calibrated.abundance import Abundance
 from clustersel.retention.calibrated.local_rates import read_stretches
 from clustersel.retention.calibrated.losses import (
     EXPECTED,
@@ -59,13 +60,13 @@ class Scan:
         return np.column_stack([sum(summed[str(fold)] for fold in folds), copies])
 
     def features(self, motifs: Ints) -> Floats:
-        """What the baseline knows of some motifs, whose numbers must rise: (feature, motif).
+        """What the baseline knows of some motifs, whose numbers must rise: (feature, motif)."""
+        stored = Frames(self.work("baseline", 0))
+        return Abundance(stored["slopes"], stored["bounds"]).bounded(self.describe(motifs))
 
-        That is their composition, and how much commoner they are in the reference than in random
-        DNA. Where a change's direction is in doubt, ancestors are drawn as if all words were
-        equally common. So some losses of a common word are given to its rarer neighbours, and it
-        seems kept.
-        """
+    def describe(self, motifs: Ints) -> Floats:
+        """The motifs' composition, and last the log of how much commoner they are in the reference
+        than in random DNA. `features` is made from this."""
         blocks = [x for x in self.blocks if np.any((motifs >= x.start) & (motifs < x.stop))]
         seen = _totals_of(motifs, blocks, partial(self.totals, 0))[:, OCCURRENCES]
         chance = self.catalogue.chances(motifs) * self.study.unsettled.positions
@@ -146,15 +147,17 @@ def fit_baseline(scan: Scan, scope: int) -> Written:
     if scope:
         sides["rest"] = partial(scan.rest_totals, scope)
 
-    @cache
-    def chosen(side: str, are_peers: bool) -> tuple[Floats, Floats]:
-        motifs = catalogue.peers() if are_peers else controls
-        return _totals_of(motifs, scan.blocks, sides[side]), scan.features(motifs)
+    abundance = Abundance.among(features := scan.describe(controls))
+    features = abundance.bounded(features)
+    totals = {side: _totals_of(controls, scan.blocks, read) for side, read in sides.items()}
+    baselines = {x: evidence.fit_baseline(totals[x], features, catalogue.least_tau) for x in sides}
 
-    baselines = {x: evidence.fit_baseline(*chosen(x, False), catalogue.least_tau) for x in sides}
-    own, apart = baselines["own"], not np.array_equal(catalogue.peers(), controls)
-    peers = fit_peers(*evidence.Trials.of_known(*chosen("own", apart), own).as_counts(own.tau))
-    arrays = {side: found.slopes for side, found in baselines.items()} | {"peers": peers}
+    if not np.array_equal(peers := catalogue.peers(), controls):
+        totals["own"] = _totals_of(peers, scan.blocks, sides["own"])
+        features = abundance.bounded(scan.describe(peers))
+    trials = evidence.Trials.of_known(totals["own"], features, baselines["own"])
+    arrays = {side: found.slopes for side, found in baselines.items()} | abundance._asdict()
+    arrays["peers"] = fit_peers(*trials.as_counts(baselines["own"].tau))
     facts = {side: {"scatter": x.scatter, "tau": x.tau} for side, x in baselines.items()}
     return write_frames(scan.work("baseline", scope), arrays, **facts)
 
