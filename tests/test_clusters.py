@@ -270,7 +270,7 @@ def test_a_dry_run_prints_the_script_and_the_needs_and_writes_nothing(cli, comma
             ).out
             assert directive in out
             assert re.search(
-                r"Partitions.*(count 2|train 3).*\nMemory: about 0\.\d\d? GB.*\nDisk", out
+                r"Partitions.*(count 3|train 3).*\nMemory: about 0\.\d\d? GB.*\nDisk", out
             )
     assert not list(tmp_path.iterdir())
 
