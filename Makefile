@@ -9,7 +9,9 @@ PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n $$(($$(nproc) + 1)) --dist wor
 demo: .venv/installed
 	$(BIN)/clustersel demo -o clustersel-demo
 
+# The tests start hundreds of processes, which need the bytecode even where Python writes none.
 test: lint
+	$(BIN)/python -m compileall -q clustersel
 	$(PYTEST) -m "$(MARKS)"
 
 verify: .venv/installed

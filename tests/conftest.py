@@ -21,6 +21,11 @@ settings.load_profile("seeded")
 DATA = Path(os.environ.get("CLUSTERSEL_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
+def pytest_collection_modifyitems(items):
+    """The longest tests go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.get_closest_marker("verification") is None)
+
+
 @pytest.fixture(scope="session")
 def data():
     """The public data sets. CI must have them."""

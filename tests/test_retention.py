@@ -129,7 +129,8 @@ def test_the_mammal_scan_equals_the_twin(data, tmp_path):
     ranked = table.dropna()
     assert ranked["rank"].tolist() == list(range(1, len(ranked) + 1))
     assert ranked["s"].is_monotonic_decreasing
-    assert ranked["s"].values == pytest.approx(results["s"].sel(motif=ranked["motif"].values), 1e-5)
+    stored = results["s"].sel(motif=ranked["motif"].values)
+    np.testing.assert_allclose(ranked["s"].values, stored, rtol=1e-5)
     silent = results["counts"].values[1:].sum(axis=(0, 2)) == 0
     assert np.all(silent[np.isnan(results["s"].values)])
 

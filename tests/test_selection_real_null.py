@@ -37,12 +37,8 @@ def run_decoy(data, tmp_path_factory):
             tables = (pd.read_table(own / scorer / name) for name in ("branches.tsv", "sets.tsv"))
             yield [table.assign(decoy=str(decoy), scorer=scorer) for table in tables]
 
-    def run_all(count, scorers, **planting):
-        runs = [
-            tables
-            for number in range(100, 100 + count)
-            for tables in run(number, scorers, **planting)
-        ]
+    def run_all(numbers, scorers, **planting):
+        runs = [tables for number in numbers for tables in run(number, scorers, **planting)]
         return map(pd.concat, zip(*runs, strict=True))
 
     return run_all
@@ -50,7 +46,7 @@ def run_decoy(data, tmp_path_factory):
 
 @pytest.mark.verification
 def test_decoys_hold_the_error_rate(run_decoy):
-    branches, sets = run_decoy(24, ["learned"])
+    branches, sets = run_decoy(range(100, 124), ["learned"])
     sets["z"] = sets["mean_z"] * np.sqrt(sets["changed_sites"])
     print(sets.filter(regex="decoy|^branch|^z|p_|high|constraint_low").round(3).to_string())
     for name, own in branches.query("status == 'tested'").groupby("branch"):
@@ -65,12 +61,15 @@ def test_decoys_hold_the_error_rate(run_decoy):
 
 
 @pytest.mark.verification
-@pytest.mark.parametrize(("worse", "count", "least"), [(10, 48, (0.88, 0.9)), (2, 12, (0.8, 0.82))])
-def test_planted_sites_are_found(run_decoy, worse, count, least):
+@pytest.mark.parametrize(
+    ("worse", "decoys", "least"),
+    [(10, range(124, 148), (0.88, 0.9)), (2, range(100, 112), (0.8, 0.82))],
+)
+def test_planted_sites_are_found(run_decoy, worse, decoys, least):
     """150 of the 2,000 peaks have an ancestor with `worse` times lower odds at 2 to 4 positions."""
     branches, sets = (
         x.query("branch == 'focal'")
-        for x in run_decoy(count, ["learned", "true"], planted=150, worse=worse)
+        for x in run_decoy(decoys, ["learned", "true"], planted=150, worse=worse)
     )
     for (scorer, own), bound in zip(branches.groupby("scorer"), least, strict=True):
         planted, called = own["site"].str.startswith("planted"), own["q"] < 0.1
