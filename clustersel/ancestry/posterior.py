@@ -138,9 +138,10 @@ def _pass_up_leaf(bases: Bytes, chances: Floats, parent: Floats, below: Ints, mo
     same, transition, transversion = chances[0], chances[1], chances[2]
     for i in range(len(bases)):
         state = np.int32(bases[i] & STATE)
+        other = transversion if state < UNKNOWN else np.float32(1)
         for base in range(4):
-            term = _chance(np.int32(state ^ base), same, transition, transversion)
-            parent[i + base * _LANES] *= term if state < UNKNOWN else np.float32(1)
+            term = same if state == base else transition if state == base ^ 2 else other
+            parent[i + base * _LANES] *= term
     for i in range(len(bases)):
         known = np.uint16(bases[i] & STATE < UNKNOWN)
         below[i], most[i] = below[i] + known, max(most[i], known)
@@ -183,5 +184,5 @@ def _draw(
 
 
 @kernel
-def _chance(change: int | np.int32, same: float, transition: float, transversion: float) -> float:
+def _chance(change: int, same: float, transition: float, transversion: float) -> float:
     return transversion if change & 1 else transition if change else same

@@ -123,10 +123,11 @@ def _code_windows(bases: Bytes, k: int, work: Ints, codes: Ints) -> None:
         fours[i] = words[i] << 6 | words[i + 1] << 4 | words[i + 2] << 2 | words[i + 3]
     _join_fours(fours, bases, np.int32(2 * (MAX_K - k)), np.int32(4 ** (k - 1) - 1), plain[MAX_K:])
     for i in range(n):
-        code, repeated = plain[MAX_K + i], False
-        for j in range(1, MAX_K):
-            repeated |= (plain[MAX_K + i - j] == code) & (j < k)
-        codes[i] = code | (_OVERLAPS if repeated else 0)
+        code, unlike = plain[MAX_K + i], np.uint32(1)
+        for j in range(1, MAX_K):  # a loop of fixed length, which looks at most k − 1 back
+            earlier = plain[np.uint64(i) + np.uint64(MAX_K - min(j, k - 1))]
+            unlike = min(unlike, np.uint32(earlier ^ code))
+        codes[i] = code | (0 if unlike else _OVERLAPS)
 
 
 @lean_kernel
