@@ -20,6 +20,8 @@ FUNCTIONS = {
     "selection": "run_selection",
     "population": "simulate_population",
     "report": "write_report",
+    "motif": "draw_motif",
+    "site": "draw_site",
 }
 INPUTS = {
     "small": {
@@ -64,9 +66,13 @@ def calls(given, out):
     yield "occurrences", [scan, "TGACGTCA"], {"output": out / "copies.tsv"}
     yield "validate --motif-db", [scan], {"motif_db": given["motifs"]}
     yield "report", [scan], {}
+    yield "motif", [scan, "TGACGTCATC"], {"output": out / "motif.png"}
     yield "resume", [scan], {}
     yield "status", [scan], {}
     yield "selection", [], given["sites"] | {"output": test}
+    rows = (row.split("\t") for row in (test / "sites.tsv").read_text().splitlines())
+    site = next(row[0] for row in rows if "tested" in row)
+    yield "site", [test, site], {"output": out / "site.png"}
     yield "validate (sites)", [test], given["evidence"]
     yield "train", [], {"positives": given["fasta"], "output": model}
     yield "export", [model], {"output": out / "model.txt"}
@@ -83,7 +89,8 @@ def as_command(name, arguments, named):
 
 def as_function(name, arguments, named):
     texts = {key: str(x) for key, x in named.items()}
-    call = f"{FUNCTIONS.get(name, name)}(*{list(map(str, arguments))}, **{texts})"
+    saving = f".savefig({texts.pop('output')!r})" if name in ("motif", "site") else ""
+    call = f"{FUNCTIONS.get(name, name)}(*{list(map(str, arguments))}, **{texts}){saving}"
     return process(sys.executable, "-c", f"import clustersel; clustersel.{call}")
 
 

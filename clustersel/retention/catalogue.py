@@ -206,7 +206,8 @@ class Composites:
         return np.array([len(pattern) for pattern in self.patterns], np.uint8)
 
     def locate(self, bases: Bytes) -> Iterator[tuple[Ints, Ints]]:
-        return locate_by_span(bases, index_patterns(self.patterns))
+        one_strand = index_patterns(self.patterns) if self.both_strands else self._index
+        return locate_by_span(bases, one_strand)
 
     def pooled(self, shares: Floats) -> Floats:
         return shares

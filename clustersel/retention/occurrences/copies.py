@@ -75,12 +75,13 @@ class Follower:
         words = kmer_names(codes[:_CONTROL_WORDS], _CONTROL_K)
         return [*self.patterns, *(Pattern.of_iupac("", word) for word in words)]
 
+    @cached_property
+    def _index(self) -> Index:
+        return index_patterns(self._with_controls, self.both_strands)
+
     def follow(self, chances: Floats, part: slice) -> Followed:
         """Follow the copies of one part. `chances` comes from `change_chances`."""
-        alignment, index = (
-            self.history.alignment,
-            index_patterns(self._with_controls, self.both_strands),
-        )
+        alignment, index = self.history.alignment, self._index
         copies, tree = self._find(index, owned_span(alignment, part)), alignment.tree
         outward = np.array([(x.near, x.far) for x in hang_from(tree, alignment.reference_node)])
         shares, hazards = tree.lengths / tree.lengths.sum(), exit_hazards(chances)

@@ -64,11 +64,12 @@ def occurrence_stages(study: Study, size: Sizer) -> list[Stage]:
         return partitions(AlignmentSize.of(study.unsettled), patterns())
 
     def follow() -> list[Job]:
-        own = parts()
+        if not patterns():
+            return []
+        history = replace(history_of(study), alignment=replace(study.alignment, hidden=None))
+        follower, own = Follower(history, patterns(), study.settings.both_strands), parts()
         spans = {study.scratch("follow", part): own.span(part) for part in range(own.count)}
-        return [
-            partial(_follow, study, patterns(), groups(), *x) for x in spans.items() if patterns()
-        ]
+        return [partial(_follow, study, follower, groups(), *x) for x in spans.items()]
 
     def map_groups() -> list[Job]:
         return [partial(_map, study, patterns(), own, parts().count) for own in groups()]
@@ -114,10 +115,8 @@ def _group(patterns: Sequence[Pattern], positions: int) -> list[range]:
 
 
 def _follow(
-    study: Study, patterns: Sequence[Pattern], groups: Sequence[range], path: Path, span: slice
+    study: Study, follower: Follower, groups: Sequence[range], path: Path, span: slice
 ) -> Written:
-    history = replace(history_of(study), alignment=replace(study.alignment, hidden=None))
-    follower = Follower(history, patterns, study.settings.both_strands)
     copies, controls, branches = follower.follow(chances_of(study), span)
     with writing_frames(path) as writer:
         writer.add("controls", controls)
