@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import DATA, clustersel, options, process
+from measure import DATA, as_of, clustersel, options, process
 
 FUNGI, MAMMALS, CHR22 = DATA / "fungal_promoters", DATA / "mammals", DATA / "chr22"
 NFE2, FLY, HUMAN = DATA / "lsgkm", DATA / "liu2020/fly", DATA / "liu2020/human"
@@ -110,11 +110,15 @@ def cold(*call):
 
 
 if __name__ == "__main__":
-    work = options(__doc__).work
+    settings = options(__doc__, commit="55ef0af", sizes="small,large")
+    work, demo = settings.work, ("demo", [], {"output": settings.work / "demo"})
+    with as_of(settings.commit, work):
+        then = cold(*demo)
+    print(f"the first demo: {cold(*demo):.1f} s; {settings.commit}: {then:.1f} s")
     print(f"--help: {clustersel('--help').seconds:.2f} s")
-    for size, given in INPUTS.items():
+    for size in filter(None, settings.sizes.split(",")):
         Path(work, size).mkdir(exist_ok=True)
-        for call in calls(given, work / size):
+        for call in calls(INPUTS[size], work / size):
             first = f"cold {cold(*call):5.1f}, " if size == "small" else ""
             ways = as_command, as_command, as_function  # the first fills the usual cache
             _, command, function = (afresh(way, *call) for way in ways)
