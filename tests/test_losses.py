@@ -21,6 +21,7 @@ from clustersel.retention.calibrated import evidence, local_rates, shrinkage
 from clustersel.retention.calibrated.losses import EXPECTED, GAINS, HAZARD, LOSSES, SCATTER
 from clustersel.retention.calibrated.repeat_share import copy_shares
 from clustersel.retention.catalogue import Branches, Composites, Kmers
+from clustersel.sequence.algebra import cross_products
 from clustersel.sequence.bases import decode, encode
 from clustersel.sequence.patterns import Pattern
 from clustersel.sequence.search import find_hits, index_patterns
@@ -184,6 +185,13 @@ def test_the_share_of_copies_is_that_of_all_pairs(write, tmp_path):
     assert expected[counts > 20].mean() > 0.5
     assert np.mean(np.abs(found - expected)[counts > 20]) < 0.08
     assert found.sum() == pytest.approx(expected.sum(), rel=0.05)
+
+
+@given(st.integers(1, 5), st.integers(0, 5000))
+def test_cross_products_equal_numpys(n_rows, n_columns):
+    rng = np.random.default_rng(n_columns)
+    rows, weights = rng.normal(size=(n_rows, n_columns)), rng.random(n_columns)
+    assert cross_products(rows, weights) == pytest.approx((rows * weights) @ rows.T, abs=1e-9)
 
 
 @pytest.mark.parametrize("s", [0.8, 1, 4])

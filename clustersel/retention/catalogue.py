@@ -25,7 +25,7 @@ from clustersel.sequence.search import SPAN, Index, index_patterns, locate_by_sp
 
 _WINDOWS_FOR_A_KMER = 16  # on average, which are summed in single precision
 _MOST_CONTROLS = 1 << 17
-_LEAST_DECOYS = 400
+LEAST_DECOYS = 400
 
 
 @dataclass(frozen=True)
@@ -178,7 +178,7 @@ class Composites:
     @classmethod
     def with_decoys(cls, motifs: list[Pattern], both_strands: bool, seed: int) -> "Composites":
         rng = np.random.default_rng(seed)
-        n_decoys = max(_LEAST_DECOYS, len(motifs) // 4)
+        n_decoys = max(LEAST_DECOYS, len(motifs) // 4)
         models = np.arange(n_decoys) * len(motifs) // n_decoys
         decoys = [_decoy(motifs[model], bool(i % 2), rng) for i, model in enumerate(models)]
         return cls(motifs + decoys, len(motifs), both_strands)

@@ -8,6 +8,7 @@ import numpy as np
 from clustersel.jit import Floats, kernel
 
 _LANES = 256
+_BLOCK = 2048
 
 
 @kernel
@@ -27,6 +28,22 @@ def dot_rows(rows: Floats, vector: Floats) -> Floats:
     products = np.empty(len(rows))
     for i in range(len(rows)):
         products[i] = dot(rows[i], vector)
+    return products
+
+
+@kernel
+def cross_products(rows: Floats, weights: Floats) -> Floats:
+    """Compute `(rows * weights) @ rows.T`, in blocks of columns that stay in the cache."""
+    products, weighted = np.zeros((len(rows), len(rows))), np.empty(_BLOCK)
+    for start in range(0, len(weights), _BLOCK):
+        own = weights[start : start + _BLOCK]
+        for i in range(len(rows)):
+            row = rows[i, start:]
+            for column in range(len(own)):
+                weighted[column] = row[column] * own[column]
+            for j in range(i + 1):
+                products[i, j] += dot(weighted[: len(own)], rows[j, start : start + _BLOCK])
+                products[j, i] = products[i, j]
     return products
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clustersel.jit import Floats
-from clustersel.sequence.algebra import combine_rows, dot_rows, solve_positive
+from clustersel.sequence.algebra import combine_rows, cross_products, dot_rows, solve_positive
 
 _ORDINARY = 0.05, 0.95  # the quantiles of the controls' abundance between which the term acts
 
@@ -26,7 +26,7 @@ class Abundance(NamedTuple):
     def among(cls, controls: Floats) -> "Abundance":
         """Learn from the controls' features what abundance is ordinary."""
         composition, abundance = controls[:-1], controls[-1]
-        squares = np.array([dot_rows(composition, row) for row in composition])
+        squares = cross_products(composition, np.ones(len(abundance)))
         slopes = solve_positive(squares + np.eye(len(squares)), dot_rows(composition, abundance))
         return cls(slopes, np.quantile(abundance - combine_rows(slopes, composition), _ORDINARY))
 

@@ -19,7 +19,7 @@ from scipy.special import ndtr, xlogy
 from clustersel.jit import Flags, Floats, Ints, kernel
 from clustersel.retention.calibrated.losses import EXPECTED, HAZARD, LOSSES, N_TOTALS, SCATTER
 from clustersel.retention.calibrated.shrinkage import shrink
-from clustersel.sequence.algebra import combine_rows, dot_rows, solve_positive
+from clustersel.sequence.algebra import combine_rows, cross_products, dot_rows, solve_positive
 from clustersel.sequence.statistics import benjamini_hochberg, never_zero
 
 S_MIN, S_MAX = 0.01, 100.0
@@ -132,8 +132,7 @@ def fit_baseline(totals: Floats, features: Floats, least_tau: float) -> Baseline
         weights = 1 / (1 + trials.model_error(tau)) / outlying**2
         residuals = trials.losses - trials.expected
         score = weights * residuals * trials.hazard / -np.expm1(-trials.hazard)
-        weights *= trials.information
-        information = np.array([dot_rows(rows, row * weights) for row in rows])
+        information = cross_products(rows, weights * trials.information)
         slopes += solve_positive(
             information + ridge, dot_rows(rows, score) - ridge.diagonal() * slopes
         )

@@ -9,7 +9,7 @@ from clustersel.formats.motifs import read_motifs
 from clustersel.formats.table import format_table
 from clustersel.retention.calibrated.evidence import q_values
 from clustersel.retention.calibrated.scan import Scan
-from clustersel.retention.catalogue import Composites
+from clustersel.retention.catalogue import LEAST_DECOYS, Composites
 from clustersel.retention.estimates import read_estimates
 from clustersel.retention.study import Study
 from clustersel.scorers.motif_names import name_motifs
@@ -24,17 +24,16 @@ LABEL = "-held-out"  # ends the names of the test's stages
 def scan_of_assembled(study: Study) -> Scan | None:
     """The scan that tests the assembled motifs, if there are any."""
     strings = [row["motif"] for row in Frames(study.work("assemble", "motifs")).facts["rows"]]
-    return Scan(study, _catalogue_of(study, strings), LABEL) if strings else None
+    if not strings:
+        return None
+    motifs, settings = [Pattern.of_iupac(letters, letters) for letters in strings], study.settings
+    return Scan(study, Composites.with_decoys(motifs, settings.both_strands, settings.seed), LABEL)
 
 
 def typical_catalogue(study: Study) -> Composites:
     """A stand-in for the assembled motifs' catalogue, to forecast a run before they are known."""
-    return _catalogue_of(study, ["A" * study.settings.k])
-
-
-def _catalogue_of(study: Study, strings: list[str]) -> Composites:
-    motifs = [Pattern.of_iupac(letters, letters) for letters in strings]
-    return Composites.with_decoys(motifs, study.settings.both_strands, study.settings.seed)
+    word = Pattern.of_iupac("", "A" * study.settings.k)
+    return Composites([word] * (1 + LEAST_DECOYS), 1, study.settings.both_strands)
 
 
 def publish_assembled(study: Study) -> Written:
