@@ -14,7 +14,7 @@ from scipy.special import expit, gammaln, logit
 
 from clustersel.jit import Floats, Records
 from clustersel.retention.calibrated.evidence import Z_95
-from clustersel.sequence.algebra import dot_rows, solve_positive
+from clustersel.sequence.algebra import cross_products, dot_rows, solve_positive
 
 LEAST_S = 2.0  # of a retained copy; as s nears 1, the two kinds cannot be told apart
 
@@ -133,8 +133,7 @@ def _climb(cells: _Fates, counts: Floats) -> tuple[Floats, Floats]:
     parameters, reached = _PRIOR_MEANS, height(_PRIOR_MEANS)
     for _ in range(_MOST_STEPS):
         scores = cells.scores(parameters)
-        information = np.array([dot_rows(scores, counts * row) for row in scores])
-        information += np.diag(_PRIOR_SPREADS**-2)
+        information = cross_products(scores, counts) + np.diag(_PRIOR_SPREADS**-2)
         slope = dot_rows(scores, counts) - (parameters - _PRIOR_MEANS) / _PRIOR_SPREADS**2
         step = solve_positive(information, slope)
         step /= max(np.abs(step).max(), 1)
