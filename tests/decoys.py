@@ -14,7 +14,7 @@ from clustersel.formats.motifs import format_meme, read_motifs
 from clustersel.scorers.matrix import Matrix, motif_odds, window_odds
 from clustersel.sequence.bases import GAP, INSERTION, LETTERS, STATE, UNKNOWN
 from clustersel.store.arrays import Store
-from clustersel.store.layouts import Alignment
+from clustersel.store.layouts.alignment import Alignment
 
 LENGTH = 300
 _LETTERS = np.frombuffer(LETTERS.encode(), np.uint8)

@@ -21,8 +21,8 @@ from clustersel.selection.calibrated import top_nulls
 from clustersel.selection.open_results import FinishedTest
 from clustersel.selection.sets.verdicts import describe_sets
 from clustersel.selection.site_details import read_details
-from clustersel.store.arrays import Store
-from clustersel.store.layouts import Selection, Sets, variables
+from clustersel.store.arrays import Store, variables
+from clustersel.store.layouts.selection import Selection, Sets
 
 HOSTILE = [
     "<script>window.ran=1</script>",

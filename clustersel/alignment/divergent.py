@@ -6,7 +6,7 @@ from clustersel.jit import Ints
 from clustersel.sequence.intervals import on_line, overlapping
 from clustersel.sequence.loci import Chromosomes
 from clustersel.store.arrays import Store
-from clustersel.store.layouts import Alignment
+from clustersel.store.layouts.alignment import Alignment
 
 
 def second_copies(store: Store, width: int) -> Ints:

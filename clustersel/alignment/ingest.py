@@ -29,8 +29,8 @@ from clustersel.formats.genes import read_promoters
 from clustersel.formats.newick import format_newick, read_tree
 from clustersel.sequence.loci import Loci
 from clustersel.sequence.tree import Tree
-from clustersel.store.arrays import Store, Written
-from clustersel.store.layouts import SPECIES, Alignment, variables
+from clustersel.store.arrays import Store, Written, variables
+from clustersel.store.layouts.alignment import SPECIES, Alignment
 
 log = logging.getLogger("clustersel")
 

@@ -18,7 +18,7 @@ from clustersel.sequence.intervals import merge, overlapping
 from clustersel.sequence.sequences import offsets_of
 from clustersel.store.arrays import Store, Written
 from clustersel.store.frames import Frames, write_frames
-from clustersel.store.layouts import Alignment
+from clustersel.store.layouts.alignment import Alignment
 
 REGIONS_IN_A_CHUNK = 1 << 17
 REGION_VARIABLES = (

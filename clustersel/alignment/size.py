@@ -21,7 +21,7 @@ from clustersel.sequence.bases import UNALIGNED
 from clustersel.sequence.intervals import merge
 from clustersel.sequence.loci import Chromosomes, Loci
 from clustersel.store.frames import Frame
-from clustersel.store.layouts import Alignment
+from clustersel.store.layouts.alignment import Alignment
 
 _SAMPLES = 6  # batches of a few megabytes each
 _USUAL_BYTES = 0.3  # on the disk, for each base of a species

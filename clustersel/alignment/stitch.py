@@ -16,7 +16,7 @@ from clustersel.jit import Bytes, Ints, Records, lean_kernel
 from clustersel.sequence.bases import INSERTION, STATE, UNALIGNED, UNKNOWN
 from clustersel.sequence.intervals import merge, overlapping
 from clustersel.store.arrays import Store, Written
-from clustersel.store.layouts import Alignment
+from clustersel.store.layouts.alignment import Alignment
 
 
 def stitch_shard(

@@ -16,7 +16,7 @@ from clustersel.sequence.intervals import spread
 from clustersel.sequence.loci import Loci
 from clustersel.sequence.tree import Tree
 from clustersel.store.arrays import Store
-from clustersel.store.layouts import SPECIES, Alignment
+from clustersel.store.layouts.alignment import SPECIES, Alignment
 
 _SAMPLE_CELLS = 1 << 21  # species times columns
 _SAMPLE_WINDOWS = 4

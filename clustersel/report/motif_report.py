@@ -13,7 +13,8 @@ from clustersel.report.page import MOST_ROWS, Checks, Contents
 from clustersel.report.painting import paint_view
 from clustersel.retention.open_results import FinishedScan
 from clustersel.sequence.statistics import SIGNIFICANT
-from clustersel.store.layouts import SPECIES, Assembled
+from clustersel.store.layouts.alignment import SPECIES
+from clustersel.store.layouts.retention import Assembled
 
 _MOST_VIEWS, _MOST_WORDS, _MOST_COMPARED, _MOST_LOGOS = 100, 20, 12, 5
 _MOST_BRANCHES = 20_000  # in all the views' trees together, which keeps the page small

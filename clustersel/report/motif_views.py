@@ -21,8 +21,17 @@ from clustersel.retention.strands import distinct_ranks
 from clustersel.sequence.kmers import kmer_length, kmer_names
 from clustersel.sequence.patterns import bases_in, masks_of
 from clustersel.sequence.statistics import SIGNIFICANT
-from clustersel.store import layouts
-from clustersel.store.layouts import Assembled, Clades, Mapped, Retention, variables
+from clustersel.store.arrays import variables
+from clustersel.store.layouts.retention import (
+    Assembled,
+    AssembledNames,
+    BestCopies,
+    Clades,
+    Mapped,
+    MappedProfiles,
+    Retention,
+    TargetGenes,
+)
 
 Row = Mapping[Any, Any]
 
@@ -55,7 +64,7 @@ class Motifs:
     @cached_property
     def assembled(self) -> pd.DataFrame:
         """The assembled motifs, the least P first. A check's names replace the run's own."""
-        table = self._table("assembled_", Assembled, layouts.AssembledNames)
+        table = self._table("assembled_", Assembled, AssembledNames)
         if len(table) and (names := self.checks.get("assembled_names")) is not None:
             table = table.drop(columns=names.columns[1:], errors="ignore").merge(names, how="left")
         return table.sort_values("p", kind="stable") if len(table) else table
@@ -145,9 +154,9 @@ class Motifs:
 
     @cached_property
     def _copies(self) -> tuple[dict[str, Any], pd.DataFrame, pd.DataFrame]:
-        profiles = self.scan.results.table(variables(layouts.MappedProfiles), "mapped_")
-        best = self._table("best_", layouts.BestCopies)
-        return profiles, best, self._table("target_", layouts.TargetGenes)
+        profiles = self.scan.results.table(variables(MappedProfiles), "mapped_")
+        best = self._table("best_", BestCopies)
+        return profiles, best, self._table("target_", TargetGenes)
 
     def _estimates(self, row: Row) -> Panel:
         label = "held-out regions" if "seed" in row else "all regions"

@@ -19,7 +19,8 @@ from clustersel.selection.calibrated.design import LEARNED
 from clustersel.selection.calibrated.top_nulls import TOP_SITES
 from clustersel.selection.open_results import FinishedTest
 from clustersel.selection.sets import verdicts
-from clustersel.store.layouts import FamilyWork, Weights
+from clustersel.store.layouts.models import Weights
+from clustersel.store.layouts.selection_work import FamilyWork
 
 _SERIES = {"p": "sites", "sister_p_upper": "sister's branch"}
 _MOST_LOGOS = 24

@@ -28,7 +28,7 @@ from clustersel.selection.open_results import FinishedTest
 from clustersel.selection.site_details import SiteDetails, read_details
 from clustersel.sequence.bases import LETTERS, UNKNOWN
 from clustersel.sequence.statistics import SIGNIFICANT
-from clustersel.store.layouts import Branches
+from clustersel.store.layouts.selection import Branches
 
 Row = Mapping[Any, Any]
 Match = tuple[int, Floats]  # where a matrix fits best, and its odds on that strand

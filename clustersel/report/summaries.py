@@ -16,18 +16,11 @@ from clustersel.selection.sets.verdicts import (
     read_rows,
 )
 from clustersel.sequence.statistics import SIGNIFICANT
-from clustersel.store.arrays import Store
-from clustersel.store.layouts import (
-    SPECIES,
-    Alignment,
-    Assembled,
-    AssembledNames,
-    Demo,
-    Mapped,
-    Retention,
-    Selection,
-    variables,
-)
+from clustersel.store.arrays import Store, variables
+from clustersel.store.layouts.alignment import SPECIES, Alignment
+from clustersel.store.layouts.demo import Demo
+from clustersel.store.layouts.retention import Assembled, AssembledNames, Mapped, Retention
+from clustersel.store.layouts.selection import Selection
 
 Facts = Mapping[str, Any]
 

@@ -14,7 +14,7 @@ from clustersel.jit import Floats
 from clustersel.sequence.patterns import Pattern
 from clustersel.sequence.statistics import SIGNIFICANT
 from clustersel.store.arrays import Store
-from clustersel.store.layouts import Assembled, Retention
+from clustersel.store.layouts.retention import Assembled, Retention
 
 
 class FinishedScan:

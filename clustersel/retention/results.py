@@ -19,11 +19,11 @@ from clustersel.retention.calibrated.evidence import q_values
 from clustersel.retention.calibrated.scan import Scan
 from clustersel.retention.estimates import blocks_of, read_estimates
 from clustersel.retention.study import Sizer, Study
-from clustersel.store.arrays import Variable, Written
+from clustersel.store.arrays import Variable, Written, variables
 from clustersel.store.frames import Frames, write_frames
-from clustersel.store.layouts import (
+from clustersel.store.layouts.alignment import SPECIES
+from clustersel.store.layouts.retention import (
     GENE,
-    SPECIES,
     Assembled,
     AssembledNames,
     BestCopies,
@@ -33,7 +33,6 @@ from clustersel.store.layouts import (
     PaperRetention,
     Retention,
     TargetGenes,
-    variables,
 )
 
 _NAMED_AT_ONCE = 1 << 17  # motifs, in one chunk of their names

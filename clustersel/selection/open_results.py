@@ -15,7 +15,9 @@ from clustersel.selection.paths import Folder
 from clustersel.selection.settings import SelectionSettings
 from clustersel.selection.tables import LEVEL, read_table
 from clustersel.sequence.contexts import NO_CONTEXT
-from clustersel.store.layouts import Branches, Examples, FamilyWork, SelectionWork
+from clustersel.store.layouts.models import Examples
+from clustersel.store.layouts.selection import Branches
+from clustersel.store.layouts.selection_work import FamilyWork, SelectionWork
 
 
 class FinishedTest:

@@ -18,7 +18,8 @@ from clustersel.selection.open_results import FinishedTest
 from clustersel.selection.paper.null_stages import read_pairs_range, sample_null
 from clustersel.selection.sites.aligned import locate_sites
 from clustersel.sequence.bases import STATE
-from clustersel.store.layouts import FamilyWork, Text
+from clustersel.store.layouts.models import Text
+from clustersel.store.layouts.selection_work import FamilyWork
 
 MOST_SPECIES = 30  # the nearest to the focal one
 _SPAN = 2**18  # sites that start within so many columns are read together

@@ -13,15 +13,14 @@ from clustersel.scorers.kmer_weights import KmerWeights
 from clustersel.selection.paths import Folder
 from clustersel.sequence.contexts import OTHER_STRAND, TRIPLETS
 from clustersel.sequence.kmers import kmer_names
-from clustersel.store.arrays import Store, Variable, Written
-from clustersel.store.layouts import (
+from clustersel.store.arrays import Store, Variable, Written, variables
+from clustersel.store.layouts.selection import (
     SELECTION_TABLES,
     Branches,
     Peaks,
     Samples,
     Selection,
     Substitutions,
-    variables,
 )
 
 Columns = dict[Variable, Any]

@@ -20,7 +20,9 @@ from clustersel.simulate.promoters import Promoters, random_tree, simulate_maf
 from clustersel.simulate.settings import DemoSettings
 from clustersel.simulate.sites import Sites, motif_weights, simulate_pairs
 from clustersel.store.arrays import Store, Variable, Written
-from clustersel.store.layouts import Demo, Retention, Selection
+from clustersel.store.layouts.demo import Demo
+from clustersel.store.layouts.retention import Retention
+from clustersel.store.layouts.selection import Selection
 
 PLANTED = dict.fromkeys(["TGACGTCA", "CCAATCAG", "GGGCGGGG"], 5.0)
 K = 8

@@ -49,6 +49,11 @@ class Variable:
         return replace(self, name=f"{self.name}_{number}")
 
 
+def variables(layout: type) -> list[Variable]:
+    """The arrays that a class of `layouts` declares, in their order."""
+    return [value for value in vars(layout).values() if isinstance(value, Variable)]
+
+
 @dataclass(frozen=True)
 class Store:
     """A folder of Zarr arrays. It is only a path, so it travels to workers for free."""

@@ -1,8 +1,8 @@
 """Named loci in a store."""
 
 from clustersel.sequence.loci import Loci
-from clustersel.store.arrays import Store, Written
-from clustersel.store.layouts import Wanted, variables
+from clustersel.store.arrays import Store, Written, variables
+from clustersel.store.layouts.alignment import Wanted
 
 
 def save_loci(store: Store, loci: Loci) -> Written:

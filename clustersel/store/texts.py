@@ -2,7 +2,7 @@
 
 from clustersel.sequence.sequences import Sequences
 from clustersel.store.arrays import Store, Written
-from clustersel.store.layouts import Text
+from clustersel.store.layouts.models import Text
 
 
 def put_text(store: Store, sequences: Sequences) -> Written:

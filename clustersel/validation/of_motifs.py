@@ -19,7 +19,8 @@ from clustersel.retention.strands import distinct_ranks
 from clustersel.scorers.motif_names import Motifs, name_motifs
 from clustersel.sequence.kmers import kmer_length, kmer_names
 from clustersel.sequence.patterns import Pattern
-from clustersel.store.layouts import GENE, Alignment, Assembled, Retention
+from clustersel.store.layouts.alignment import Alignment
+from clustersel.store.layouts.retention import GENE, Assembled, Retention
 from clustersel.validation import motif_checks
 from clustersel.validation.gene_names import GeneNames
 from clustersel.validation.known_motifs import check_known_motifs

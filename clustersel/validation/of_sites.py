@@ -21,7 +21,7 @@ from clustersel.sequence.intervals import merge, overlapping
 from clustersel.sequence.loci import Chromosomes
 from clustersel.sequence.shared_chromosomes import require_shared_chromosomes
 from clustersel.sequence.statistics import benjamini_hochberg
-from clustersel.store.layouts import Samples
+from clustersel.store.layouts.selection import Samples
 from clustersel.validation import site_checks
 from clustersel.validation.agreement import require_overlap
 from clustersel.validation.gene_names import GeneNames

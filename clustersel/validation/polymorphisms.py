@@ -16,7 +16,7 @@ from clustersel.sequence.bases import STATE, UNKNOWN
 from clustersel.sequence.intervals import overlapping
 from clustersel.sequence.loci import Chromosomes, Loci
 from clustersel.sequence.shared_chromosomes import require_shared_chromosomes
-from clustersel.store.layouts import Text
+from clustersel.store.layouts.models import Text
 from clustersel.store.texts import read_text
 from clustersel.validation.settings import Evidence
 from clustersel.validation.site_rows import loci_of, rows_of_sites

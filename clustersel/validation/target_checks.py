@@ -10,7 +10,7 @@ from clustersel.formats.gene_tables import read_gene_sets
 from clustersel.jit import Flags, Floats
 from clustersel.sequence.statistics import benjamini_hochberg
 from clustersel.store.arrays import Store
-from clustersel.store.layouts import GENE, Mapped, TargetGenes
+from clustersel.store.layouts.retention import GENE, Mapped, TargetGenes
 from clustersel.validation.gene_names import GeneNames
 from clustersel.validation.motif_checks import by_gene, unit_profiles, varying_levels
 from clustersel.validation.settings import Evidence

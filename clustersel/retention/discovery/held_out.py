@@ -14,9 +14,9 @@ from clustersel.retention.estimates import read_estimates
 from clustersel.retention.study import Study
 from clustersel.scorers.motif_names import name_motifs
 from clustersel.sequence.patterns import Pattern
-from clustersel.store.arrays import Written
+from clustersel.store.arrays import Written, variables
 from clustersel.store.frames import Frames
-from clustersel.store.layouts import Assembled, AssembledNames, variables
+from clustersel.store.layouts.retention import Assembled, AssembledNames
 
 LABEL = "-held-out"  # ends the names of the test's stages
 

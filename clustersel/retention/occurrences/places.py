@@ -13,7 +13,7 @@ from clustersel.sequence.intervals import CHROM_BITS, off_line, on_line, overlap
 from clustersel.sequence.loci import Chromosomes, Loci, gene_starts, nearest_points, offsets_from
 from clustersel.sequence.shared_chromosomes import require_shared_chromosomes
 from clustersel.store.arrays import Store
-from clustersel.store.layouts import Alignment
+from clustersel.store.layouts.alignment import Alignment
 
 
 class Links(NamedTuple):

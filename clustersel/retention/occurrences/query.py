@@ -25,8 +25,9 @@ from clustersel.retention.occurrences.mixture import fit_background
 from clustersel.retention.occurrences.places import Places
 from clustersel.retention.open_results import FinishedScan
 from clustersel.retention.settings import OccurrenceQuery
+from clustersel.store.arrays import variables
 from clustersel.store.frames import Frames
-from clustersel.store.layouts import Mapped, variables
+from clustersel.store.layouts.retention import Mapped
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -31,16 +31,9 @@ from clustersel.retention.occurrences.places import Places
 from clustersel.retention.study import Sizer, Study
 from clustersel.sequence.patterns import Pattern
 from clustersel.sequence.statistics import SIGNIFICANT
-from clustersel.store.arrays import Variable, Written
+from clustersel.store.arrays import Variable, Written, variables
 from clustersel.store.frames import Frames, writing_frames
-from clustersel.store.layouts import (
-    GENE,
-    BestCopies,
-    Mapped,
-    MappedProfiles,
-    TargetGenes,
-    variables,
-)
+from clustersel.store.layouts.retention import GENE, BestCopies, Mapped, MappedProfiles, TargetGenes
 
 PRODUCTS = "occurrences.tsv", "mapped.tsv", "target_genes.tsv", "retained.bed", "retained.bw"
 

@@ -10,7 +10,7 @@ from clustersel.retention.paper.species_pairs import counted_segments, distances
 from clustersel.retention.study import Study
 from clustersel.store.arrays import Written
 from clustersel.store.frames import Frames, write_frames
-from clustersel.store.layouts import PaperRetention
+from clustersel.store.layouts.retention import PaperRetention
 
 _FIELDS = ("motif", "species", "in_reference", "in_species", "segments")  # of a multiple count
 _MOTIF, _SPECIES, _IN_REFERENCE, _IN_SPECIES, _SEGMENTS = range(len(_FIELDS))

@@ -12,7 +12,7 @@ from clustersel.sequence.patterns import Pattern
 from clustersel.sequence.search import Index, find_hits, index_patterns
 from clustersel.store.arrays import Written
 from clustersel.store.frames import write_frames
-from clustersel.store.layouts import PaperRetention
+from clustersel.store.layouts.retention import PaperRetention
 
 _SEGMENTS_AT_ONCE = 2048
 

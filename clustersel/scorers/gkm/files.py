@@ -11,8 +11,8 @@ from clustersel.formats.lsgkm import ModelText, finite, format_model_text, read_
 from clustersel.jit import Floats
 from clustersel.scorers.gkm.kernel import Kernel
 from clustersel.scorers.gkm.model import Model
-from clustersel.store.arrays import Store, Written
-from clustersel.store.layouts import Examples, Svm, Text, Weights, variables
+from clustersel.store.arrays import Store, Written, variables
+from clustersel.store.layouts.models import Examples, Svm, Text, Weights
 from clustersel.store.texts import put_text, read_text
 
 MODEL_VARIABLES = [*variables(Svm), *variables(Text), *variables(Examples)]

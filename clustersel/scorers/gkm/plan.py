@@ -10,7 +10,7 @@ from clustersel.scorers.gkm.files import MODEL_VARIABLES
 from clustersel.scorers.gkm.folds import read_folds
 from clustersel.scorers.gkm.settings import TrainSettings
 from clustersel.store.arrays import Store, Written
-from clustersel.store.layouts import Examples
+from clustersel.store.layouts.models import Examples
 from clustersel.store.texts import read_text
 
 MIN_EXAMPLES = 10

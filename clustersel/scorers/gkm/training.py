@@ -27,7 +27,7 @@ from clustersel.scorers.gkm.transform import Smoother
 from clustersel.sequence.sequences import Sequences
 from clustersel.sequence.statistics import roc_area
 from clustersel.store.arrays import Store, Written
-from clustersel.store.layouts import Examples, Svm, TrainingWork
+from clustersel.store.layouts.models import Examples, Svm, TrainingWork
 from clustersel.store.texts import put_text, read_text
 
 log = logging.getLogger("clustersel")

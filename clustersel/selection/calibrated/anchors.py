@@ -24,7 +24,9 @@ from clustersel.sequence.intervals import spread
 from clustersel.sequence.loci import Loci
 from clustersel.sequence.sequences import Sequences
 from clustersel.store.arrays import Variable, Written
-from clustersel.store.layouts import SelectionWork, Text, Wanted
+from clustersel.store.layouts.alignment import Wanted
+from clustersel.store.layouts.models import Text
+from clustersel.store.layouts.selection_work import SelectionWork
 from clustersel.store.loci import load_loci, save_loci
 from clustersel.store.texts import put_text, read_text
 

@@ -15,7 +15,7 @@ from clustersel.jit import Ints
 from clustersel.selection.paths import BRANCHES, FamilyFolder, Folder
 from clustersel.selection.settings import SelectionSettings
 from clustersel.sequence.tree import Tree
-from clustersel.store.layouts import SelectionWork
+from clustersel.store.layouts.selection_work import SelectionWork
 
 LEARNED, MATRIX, KMER_WEIGHTS, EFFECTS, FUNCTION = (
     *("learned", "matrix", "kmer_weights", "effects", "function"),

@@ -28,7 +28,9 @@ from clustersel.sequence.intervals import chrom_key, on_line, spread
 from clustersel.sequence.sequences import Sequences, gather_runs
 from clustersel.sequence.tandem_repeats import in_tandem_repeats
 from clustersel.store.arrays import Store, Written
-from clustersel.store.layouts import FamilyWork, PartWork, SelectionWork, Text, Wanted
+from clustersel.store.layouts.alignment import Wanted
+from clustersel.store.layouts.models import Text
+from clustersel.store.layouts.selection_work import FamilyWork, PartWork, SelectionWork
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,9 @@ from clustersel.selection.calibrated.learning import FEWEST_JUDGED, held_out_hal
 from clustersel.selection.calibrated.scoring import load_scorer
 from clustersel.sequence.statistics import roc_area
 from clustersel.store.arrays import Written
-from clustersel.store.layouts import Examples, FamilyWork, Samples, SelectionWork
+from clustersel.store.layouts.models import Examples
+from clustersel.store.layouts.selection import Samples
+from clustersel.store.layouts.selection_work import FamilyWork, SelectionWork
 from clustersel.store.texts import read_text
 
 log = logging.getLogger("clustersel")

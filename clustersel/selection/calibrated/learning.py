@@ -32,7 +32,8 @@ from clustersel.selection.sites.from_peaks import Matched
 from clustersel.sequence.bases import STATE, UNKNOWN
 from clustersel.sequence.sequences import Sequences
 from clustersel.store.arrays import Store, Written
-from clustersel.store.layouts import Examples, FamilyWork
+from clustersel.store.layouts.models import Examples
+from clustersel.store.layouts.selection_work import FamilyWork
 from clustersel.store.texts import put_text, read_text
 
 HALVES = 2

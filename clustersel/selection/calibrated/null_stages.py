@@ -29,7 +29,7 @@ from clustersel.selection.calibrated.site_test import (
 from clustersel.selection.sets.evidence import COLUMNS
 from clustersel.sequence.contexts import NO_CONTEXT, contexts_of
 from clustersel.store.arrays import Written
-from clustersel.store.layouts import PartWork, SelectionWork
+from clustersel.store.layouts.selection_work import PartWork, SelectionWork
 
 SUBSTITUTIONS, STATUS, DELTA_SVM, P_STABILISING, P_DIRECTIONAL, FIELDS = range(
     EVIDENCE + COLUMNS, EVIDENCE + COLUMNS + 6

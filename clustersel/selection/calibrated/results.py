@@ -31,15 +31,9 @@ from clustersel.selection.tables import (
     publish_results,
     read_places,
 )
-from clustersel.store.arrays import Written
-from clustersel.store.layouts import (
-    SELECTION_TABLES,
-    Branches,
-    FamilyWork,
-    Selection,
-    SelectionWork,
-    variables,
-)
+from clustersel.store.arrays import Written, variables
+from clustersel.store.layouts.selection import SELECTION_TABLES, Branches, Selection
+from clustersel.store.layouts.selection_work import FamilyWork, SelectionWork
 
 _OF_FOCAL = {
     Selection.STATUS: Branches.STATUS,

@@ -20,7 +20,7 @@ from clustersel.selection.calibrated.site_test import Differences, Null
 from clustersel.selection.sites.pairs import MAX_SUBSTITUTIONS, MIN_SUBSTITUTIONS, are_adjacent
 from clustersel.sequence.contexts import NO_CONTEXT
 from clustersel.sequence.sequences import Sequences, gather_runs
-from clustersel.store.layouts import FamilyWork
+from clustersel.store.layouts.selection_work import FamilyWork
 
 STATUSES = (
     *("tested", "too_few_substitutions", "too_many_substitutions"),

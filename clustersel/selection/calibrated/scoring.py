@@ -21,7 +21,8 @@ from clustersel.selection.calibrated.design import (
     Family,
 )
 from clustersel.store.arrays import Written
-from clustersel.store.layouts import FamilyWork, SelectionWork, Weights
+from clustersel.store.layouts.models import Weights
+from clustersel.store.layouts.selection_work import FamilyWork, SelectionWork
 
 _PROBES = 8  # sites whose scores tell one function from another
 

@@ -34,8 +34,9 @@ from clustersel.selection.sets.answers import (
 from clustersel.selection.sets.evidence import COLUMNS, GAIN, LOSS
 from clustersel.selection.tables import LEVEL, Columns
 from clustersel.sequence.statistics import benjamini_hochberg
-from clustersel.store.arrays import Written
-from clustersel.store.layouts import Branches, FamilyWork, Selection, SelectionWork, variables
+from clustersel.store.arrays import Written, variables
+from clustersel.store.layouts.selection import Branches, Selection
+from clustersel.store.layouts.selection_work import FamilyWork, SelectionWork
 
 Row = dict[str, Any]  # of sets.tsv
 

@@ -33,7 +33,7 @@ from clustersel.selection.sites.aligned import ingest_sites, species_tree
 from clustersel.selection.sites.from_peaks import Matched, peaks_stage
 from clustersel.selection.sites.size import SitesSize, table_needs
 from clustersel.store.arrays import Written
-from clustersel.store.layouts import FamilyWork
+from clustersel.store.layouts.selection_work import FamilyWork
 
 log = logging.getLogger("clustersel")
 

@@ -11,7 +11,8 @@ from clustersel.selection.calibrated.histories import Histories, list_parts, rea
 from clustersel.selection.calibrated.scored_branches import ScoredBranch, score_branches
 from clustersel.selection.calibrated.site_test import site_events
 from clustersel.store.arrays import Written
-from clustersel.store.layouts import Branches, SelectionWork
+from clustersel.store.layouts.selection import Branches
+from clustersel.store.layouts.selection_work import SelectionWork
 
 TOP_SITES = 30
 _BINS = 32

@@ -18,7 +18,9 @@ from clustersel.sequence.contexts import NO_CONTEXT
 from clustersel.sequence.kmers import kmer_length
 from clustersel.sequence.loci import Texts
 from clustersel.store.arrays import Written
-from clustersel.store.layouts import Branch, Examples, Selection, Weights
+from clustersel.store.layouts.models import Examples, Weights
+from clustersel.store.layouts.selection import Selection
+from clustersel.store.layouts.selection_work import Branch
 from clustersel.store.texts import put_text
 
 

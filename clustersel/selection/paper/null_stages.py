@@ -19,7 +19,9 @@ from clustersel.sequence.intervals import spread
 from clustersel.sequence.kmers import kmer_length
 from clustersel.sequence.sequences import offsets_of
 from clustersel.store.arrays import Store, Written
-from clustersel.store.layouts import Branch, Selection, Text, Weights
+from clustersel.store.layouts.models import Text, Weights
+from clustersel.store.layouts.selection import Selection
+from clustersel.store.layouts.selection_work import Branch
 from clustersel.store.texts import read_text
 
 SITES_PER_TASK = 2048

@@ -18,7 +18,9 @@ from clustersel.selection.tables import (
 )
 from clustersel.sequence.statistics import benjamini_hochberg
 from clustersel.store.arrays import Written
-from clustersel.store.layouts import Branch, Samples, Selection, Sets, Weights
+from clustersel.store.layouts.models import Weights
+from clustersel.store.layouts.selection import Samples, Selection, Sets
+from clustersel.store.layouts.selection_work import Branch
 
 _SCORED = ["tested", "too_few_substitutions", "too_many_substitutions"]
 

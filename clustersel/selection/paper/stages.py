@@ -21,7 +21,8 @@ from clustersel.selection.sites.pairs import read_pairs, site_columns
 from clustersel.selection.sites.size import SitesSize, table_needs
 from clustersel.sequence.sequences import Sequences
 from clustersel.store.arrays import Written
-from clustersel.store.layouts import Selection, SelectionWork
+from clustersel.store.layouts.selection import Selection
+from clustersel.store.layouts.selection_work import SelectionWork
 from clustersel.store.texts import read_text
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from clustersel.sequence.statistics import SIGNIFICANT
-from clustersel.store.arrays import Store
-from clustersel.store.layouts import SELECTION_TABLES, Branches, Selection, variables
+from clustersel.store.arrays import Store, variables
+from clustersel.store.layouts.selection import SELECTION_TABLES, Branches, Selection
 
 LEVEL = 0.025  # of each one-sided P, to match the 95% intervals
 

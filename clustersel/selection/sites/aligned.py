@@ -18,7 +18,8 @@ from clustersel.sequence.bases import STATE, UNKNOWN
 from clustersel.sequence.loci import Loci
 from clustersel.sequence.sequences import Sequences, gather_runs
 from clustersel.sequence.tree import Tree
-from clustersel.store.layouts import Alignment, Text
+from clustersel.store.layouts.alignment import Alignment
+from clustersel.store.layouts.models import Text
 from clustersel.store.loci import load_loci
 
 MAX_DISAGREEMENT = 0.001  # between the genome and the alignment's focal row

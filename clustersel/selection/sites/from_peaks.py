@@ -27,7 +27,8 @@ from clustersel.sequence.loci import Loci, Texts
 from clustersel.sequence.same_assembly import require_within_chromosomes
 from clustersel.sequence.sequences import Sequences
 from clustersel.store.arrays import Variable, Written
-from clustersel.store.layouts import Peaks, Samples, Selection, SelectionWork
+from clustersel.store.layouts.selection import Peaks, Samples, Selection
+from clustersel.store.layouts.selection_work import SelectionWork
 from clustersel.store.loci import save_loci
 from clustersel.store.texts import put_text
 

@@ -16,7 +16,7 @@ from clustersel.sequence.bases import GAP, STATE, UNKNOWN
 from clustersel.sequence.contexts import contexts_within
 from clustersel.sequence.sequences import Sequences
 from clustersel.store.arrays import Variable
-from clustersel.store.layouts import Selection
+from clustersel.store.layouts.selection import Selection
 
 UNCALLED = 8  # on an ancestor's base: a substitution there could not have been seen
 MIN_SUBSTITUTIONS = 2  # for a site to be tested on its own
