@@ -1,16 +1,18 @@
 """What the tests of schedulers share."""
 
 import os
+import sys
 import time
 from pathlib import Path
 
 import pytest
 import slurm
 import yaml
+from drivers import process, tables
 from slurm import output, until
 
 import clustersel
-from clustersel.engine.clusters.jobs import TICKET, log_of
+from clustersel.engine.clusters.jobs import TICKET, log_of, recorded_jobs
 
 GATED = Path(__file__).with_name("gated.py")
 
@@ -42,6 +44,53 @@ def profile(scheduler, write, tmp_path, monkeypatch):
     finally:
         output("scancel", "-u", "root")  # so that one failure does not cause the next
     assert not list(tmp_path.rglob(TICKET.name))
+
+
+@pytest.fixture
+def run(tmp_path):
+    """The folder of the run that `start` starts."""
+    return tmp_path / "run"
+
+
+@pytest.fixture
+def start(commands, profile, run):
+    """Starts a run of four tasks that wait at a gate, and then of a small selection analysis.
+
+    The gate holds the run for as long as a test needs, however fast or busy the machine is.
+    """
+    started = []
+
+    def start_run(*words, jobs=2, **settings):
+        cluster = profile(python=f"{sys.executable} {GATED}", **settings)
+        command = *words, *commands["selection"], "-o", run, "--no-report", "--no-dashboard"
+        started.append(process(*command, "--cluster", cluster, "--jobs", jobs, script=[GATED]))
+        return started[-1]
+
+    yield start_run
+    for driver in started:
+        driver.terminate()
+        driver.communicate()
+
+
+@pytest.fixture
+def ends_well(run, undisturbed):
+    """Opens the gate, and checks that the run then comes to the tables of a local one."""
+
+    def check(driver=None):
+        (run / "open").touch()
+        said = driver and finish(driver)
+        assert until(lambda: state_of(run, "finished", "failed")) == "finished"
+        assert tables(run) == tables(undisturbed("selection"))
+        until(lambda: not recorded_jobs(run), 20)
+        return said
+
+    return check
+
+
+def state_of(run, *states):
+    found = clustersel.status(run)
+    assert found.state != "failed" or "failed" in states, found.error
+    return found.state in states and found.state
 
 
 def at_work(folder, jobs=2):

@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from cluster_fixtures import profile, require, scheduler  # noqa: F401
+from cluster_fixtures import ends_well, profile, require, run, scheduler, start  # noqa: F401
 from drivers import process
 from hypothesis import settings
 from trio import Trio
@@ -47,12 +47,12 @@ class Outcome(NamedTuple):
 def cli(capsys):
     """Run the command line in this process."""
 
-    def run(*arguments):
+    def run_command(*arguments):
         with pytest.raises(SystemExit) as ended:
             main([str(argument) for argument in arguments])
         return Outcome(ended.value.code, *capsys.readouterr())
 
-    return run
+    return run_command
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """The command line, with a run that waits at its start until a test lets it go.
 
 Each of its GATED tasks ends once the run's folder has the file `open`, or `open-N` for task N.
+A task that has come to the gate leaves the file `waiting-N` there.
 As a job's `python`, this script is given `-m clustersel.runs.job` and the rest.
 """
 
@@ -18,6 +19,7 @@ planned = requests.plan_of
 
 
 def wait_at_gate(folder, number):
+    (folder / f"waiting-{number}").touch()
     while not any((folder / name).exists() for name in ("open", f"open-{number}")):
         time.sleep(0.05)
     return []

@@ -10,49 +10,11 @@ import time
 from contextlib import suppress
 
 import pytest
-from cluster_fixtures import GATED, at_work, finish
-from drivers import process, tables
+from cluster_fixtures import GATED, at_work, finish, state_of
 from slurm import output, until
 
 import clustersel
 from clustersel.engine.clusters.jobs import recorded_jobs
-
-
-@pytest.fixture
-def run(tmp_path):
-    return tmp_path / "run"
-
-
-@pytest.fixture
-def start(commands, profile, run):
-    """Starts a run of four tasks that wait at a gate, and then of a small selection analysis."""
-    started = []
-
-    def start_run(*words, jobs=2, **settings):
-        cluster = profile(python=f"{sys.executable} {GATED}", **settings)
-        command = *words, *commands["selection"], "-o", run, "--no-report", "--no-dashboard"
-        started.append(process(*command, "--cluster", cluster, "--jobs", jobs, script=[GATED]))
-        return started[-1]
-
-    yield start_run
-    for driver in started:
-        driver.terminate()
-        driver.communicate()
-
-
-@pytest.fixture
-def ends_well(run, undisturbed):
-    """Opens the gate, and checks that the run then comes to the tables of a local one."""
-
-    def check(driver=None):
-        (run / "open").touch()
-        said = driver and finish(driver)
-        assert until(lambda: state_of(run, "finished", "failed")) == "finished"
-        assert tables(run) == tables(undisturbed("selection"))
-        until(lambda: not recorded_jobs(run), 20)
-        return said
-
-    return check
 
 
 @pytest.fixture
@@ -63,12 +25,6 @@ def wrap(write, tmp_path, monkeypatch):
     return lambda name, text: write(
         f"bin/{name}", f"#!/bin/bash\nreal={shutil.which(name)}\n{text}\n"
     ).chmod(0o755)
-
-
-def state_of(run, *states):
-    found = clustersel.status(run)
-    assert found.state != "failed" or "failed" in states, found.error
-    return found.state in states and found.state
 
 
 def queued(role):

@@ -15,7 +15,7 @@ import failing_tasks
 import pytest
 import yaml
 from browser import open_page
-from cluster_fixtures import at_work, finish
+from cluster_fixtures import GATED, at_work, finish
 from distributed import Client, Security
 from drivers import process, receipts, tables
 from slurm import output, until
@@ -31,17 +31,11 @@ from clustersel.simulate.settings import DemoSettings
 JOBS = Path(__file__).parents[1] / "jobs"
 
 
-@pytest.fixture(scope="session")
-def slow(commands):
-    """Two tasks of several seconds each."""
-    return [*commands["selection"], "--draws", 200_000]
-
-
-@pytest.fixture(scope="session")
-def slow_tables(slow, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("slow")
-    assert process(*slow, "-o", folder).wait() == 0
-    return tables(folder)
+def let_one_through(run):
+    """Open the gate for one task that waits there. Gives the receipts, once that has its own."""
+    waiting = until(lambda: next(run.glob("waiting-*"), None))
+    waiting.with_name(waiting.name.replace("waiting", "open")).touch()
+    return until(lambda: receipts(run))
 
 
 @pytest.mark.parametrize("analysis", ["calibrated", "peaks"])
@@ -54,18 +48,20 @@ def test_a_cluster_gives_the_local_tables(commands, undisturbed, profile, tmp_pa
 
 
 @pytest.mark.parametrize("cancelled", [1, 2])
-def test_cancelled_workers_are_replaced(slow, slow_tables, profile, tmp_path, cancelled):
-    driver = process(*slow, "-o", tmp_path, "--cluster", profile(), "--jobs", 2)
-    output("scancel", *at_work(tmp_path)[:cancelled])
-    finish(driver)
-    assert tables(tmp_path) == slow_tables
-    assert len(list(tmp_path.glob("logs/worker*.log"))) >= 2 + cancelled
+def test_cancelled_workers_are_replaced(start, ends_well, run, cancelled):
+    driver = start()
+    output("scancel", *at_work(run)[:cancelled])
+    at_work(run, 2 + cancelled)
+    ends_well(driver)
 
 
-def test_workers_retire_before_their_wall_time(slow, slow_tables, profile, tmp_path):
-    finish(process(*slow, "-o", tmp_path, "--cluster", profile(walltime="00:00:18"), "--jobs", 1))
-    assert tables(tmp_path) == slow_tables
-    assert len(list(tmp_path.glob("logs/worker*.log"))) >= 2
+def test_workers_retire_before_their_wall_time(start, ends_well, run):
+    """A job of 18 s works for 3, and then only finishes the task that it has in hand."""
+    driver = start(jobs=1, walltime="00:00:18")
+    at_work(run, 1)
+    time.sleep(3)
+    ends_well(driver)
+    assert len(list(run.glob("logs/worker*.log"))) >= 2
 
 
 def test_a_job_that_dies_before_it_connects_is_replaced(commands, undisturbed, profile, tmp_path):
@@ -77,17 +73,17 @@ def test_a_job_that_dies_before_it_connects_is_replaced(commands, undisturbed, p
 @pytest.mark.parametrize(
     ("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130), ("cancel", 1)]
 )
-def test_a_stopped_driver_resumes(cli, slow, slow_tables, profile, tmp_path, stop, status):
-    cluster = "--cluster", profile(job_cpu=8), "--jobs", 2  # the second job has to wait
-    driver = process(*slow, "-o", tmp_path, *cluster)
-    at_work(tmp_path, 1)
-    clustersel.cancel(tmp_path) if stop == "cancel" else driver.send_signal(stop)
+def test_a_stopped_driver_resumes(start, ends_well, run, stop, status):
+    driver = start(job_cpu=8)  # the second job has to wait
+    at_work(run, 1)
+    before = let_one_through(run)
+    clustersel.cancel(run) if stop == "cancel" else driver.send_signal(stop)
     assert driver.wait(30) == status
     assert "Traceback" not in driver.stderr.read()
     if stop != signal.SIGKILL:
         until(lambda: not output("squeue", "-h"), 20)
-    assert cli("resume", tmp_path, *cluster).status == 0
-    assert tables(tmp_path) == slow_tables
+    ends_well(process("resume", run, "--cluster", "profile.yaml", "--jobs", 2, script=[GATED]))
+    assert before.items() <= receipts(run).items()
 
 
 @pytest.mark.parametrize(
@@ -146,8 +142,9 @@ def test_status_tells_why_a_run_waits(cli, commands, profile, tmp_path):
     assert "Waiting" not in cli("status", tmp_path).out
 
 
-def test_only_the_user_gets_in(cli, slow, profile, tmp_path):
-    driver = process(*slow, "--draws", 10**7, "-o", tmp_path, "--cluster", profile(), "--jobs", 1)
+def test_only_the_user_gets_in(cli, commands, profile, tmp_path):
+    endless = *commands["selection"], "--draws", 10**7
+    driver = process(*endless, "-o", tmp_path, "--cluster", profile(), "--jobs", 1)
     at_work(tmp_path, 1)
     assert (tmp_path / TICKET).stat().st_mode & 0o077 == 0
     ticket = json.loads((tmp_path / TICKET).read_text())
@@ -191,26 +188,19 @@ def test_only_the_user_gets_in(cli, slow, profile, tmp_path):
 
 
 @pytest.mark.parametrize("jobs", [0, 1])
-def test_a_submitted_driver_is_requeued_at_its_wall_time(
-    cli, slow, slow_tables, profile, tmp_path, jobs
-):
-    # The first job has to compile its kernels, so it cannot finish in time.
-    cache = tmp_path / "cache"
-    cold = f"mkdir {cache} && export NUMBA_CACHE_DIR={cache}"
-    short = profile(walltime="00:00:27", job_script_prologue=[cold])
-    outcome = cli("submit", *slow, "-o", tmp_path, "--cluster", short, "--jobs", jobs)
-    assert "Submitted job" in outcome.out
-    before = until(lambda: len(list(tmp_path.glob("logs/*.log"))) > jobs and receipts(tmp_path))
-    profile(job_script_prologue=["unset NUMBA_CACHE_DIR"])  # later drivers take their time
-    until(lambda: clustersel.status(tmp_path).state == "finished")
-    assert len(list(tmp_path.glob("logs/driver*.log"))) == 2
-    assert before.items() <= receipts(tmp_path).items()
-    assert tables(tmp_path) == slow_tables
+def test_a_submitted_driver_is_requeued_at_its_wall_time(start, ends_well, profile, run, jobs):
+    finish(start("submit", jobs=jobs, walltime="00:00:27"))
+    before = let_one_through(run)
+    profile(python=f"{sys.executable} {GATED}")  # the next driver takes its time
+    until(lambda: len(list(run.glob("logs/driver*.log"))) == 2)
+    ends_well()
+    assert len(list(run.glob("logs/driver*.log"))) == 2
+    assert before.items() <= receipts(run).items()
 
 
-def test_a_queued_run_shows_and_cancels(cli, slow, profile, tmp_path):
-    submit = "submit", *slow, "-o", tmp_path, "--cluster", profile(queue="closed")
-    assert cli(*submit).status == 0
+def test_a_queued_run_shows_and_cancels(cli, commands, profile, tmp_path):
+    submit = "submit", *commands["selection"], "-o", tmp_path, "--cluster", profile(queue="closed")
+    assert "Submitted job" in cli(*submit).out
     assert re.match(
         r"selection: queued\nTo come: .*\nJobs: \d+ \(driver\)", cli("status", tmp_path).out
     )
