@@ -93,13 +93,13 @@ def test_a_limit_on_jobs_stops_neither_the_work_nor_the_hand_over(
     """With room for one job the driver works in its own, and is requeued. With room for two it has
     one worker, whose place goes to the next driver."""
     with scheduler.limit(room):
-        finish(start("submit", jobs=3, walltime="00:00:25"))
+        finish(start("submit", jobs=3, walltime="00:00:33"))
         (first,) = queued("driver")
         (run / "open-0").touch()
         assert len(at_work(run, 1)) == room - 1
         for number in range(3):
             (run / f"open-{number}").touch()
-        profile(python=f"{sys.executable} {GATED}")  # the next driver takes its time
+        profile(python=f"{sys.executable} {GATED}")  # a new job has more time
         until(lambda: any("takes no more jobs" in x.read_text() for x in run.glob("logs/d*.log")))
         at_work(run, 2)
         assert (queued("driver") == [first]) == (room == 1)
@@ -108,7 +108,7 @@ def test_a_limit_on_jobs_stops_neither_the_work_nor_the_hand_over(
 
 def test_workers_that_wait_longer_than_the_driver_keep_their_place(start, ends_well, run):
     held = ["--hold"]
-    finish(start("submit", walltime="00:00:21", job_extra_directives=held))
+    finish(start("submit", walltime="00:00:25", job_extra_directives=held))
     assert "is PENDING (JobHeld" in clustersel.status(run).waiting
     output("scontrol", "release", first := queued("driver")[0])
     workers = until(lambda: len(queued("worker")) == 2 and queued("worker"))

@@ -22,7 +22,7 @@ from slurm import output, until
 
 import clustersel
 from clustersel.engine.clusters.configuration import SHIPPED, load_profile
-from clustersel.engine.clusters.jobs import TICKET
+from clustersel.engine.clusters.jobs import TICKET, recorded_jobs
 from clustersel.engine.clusters.profiles import Profile
 from clustersel.engine.lifecycle import execute
 from clustersel.engine.plan import Plan, Stage
@@ -189,10 +189,13 @@ def test_only_the_user_gets_in(cli, commands, profile, tmp_path):
 
 @pytest.mark.parametrize("jobs", [0, 1])
 def test_a_submitted_driver_is_requeued_at_its_wall_time(start, ends_well, profile, run, jobs):
+    """An edit of the profile gives the next job more time, but not one that is queued already."""
     finish(start("submit", jobs=jobs, walltime="00:00:27"))
+    profile(python=f"{sys.executable} {GATED}", walltime="00:09:00")
     before = let_one_through(run)
-    profile(python=f"{sys.executable} {GATED}")  # the next driver takes its time
     until(lambda: len(list(run.glob("logs/driver*.log"))) == 2)
+    successor = recorded_jobs(run, "driver")[-1]
+    assert output("squeue", "-hj", successor.id, "-o", "%l") == "9:00\n"
     ends_well()
     assert len(list(run.glob("logs/driver*.log"))) == 2
     assert before.items() <= receipts(run).items()

@@ -12,7 +12,7 @@ from typing import NoReturn
 from clustersel.engine.clusters import batch_queue
 from clustersel.engine.clusters.commands import call
 from clustersel.engine.clusters.jobs import HANDING_OVER, TICKET, WAITING, BatchJob, recorded_jobs
-from clustersel.engine.clusters.profiles import MOST_NOTICE, Profile
+from clustersel.engine.clusters.profiles import MOST_NOTICE
 from clustersel.engine.clusters.schedulers import SCHEDULERS
 from clustersel.engine.lock import driver_of
 from clustersel.engine.record import Record
@@ -37,10 +37,10 @@ def drive(folder: Path, name: str) -> NoReturn:
         own = next((job for job in recorded_jobs(folder, "driver") if job.name == name), None)
         if own is None:
             raise ClusterselError("The run has given up this job, so there is nothing to do.")
-        profile, request = read_order(folder)
-        if profile.lifetime:
-            arguments = folder, profile, own, _tasks_done(folder)
-            timer = threading.Timer(began + profile.lifetime - time.monotonic(), _retire, arguments)
+        _, request = read_order(folder)
+        if own.lifetime:  # not the profile's, which may have been edited while the job waited
+            arguments = folder, own, _tasks_done(folder)
+            timer = threading.Timer(began + own.lifetime - time.monotonic(), _retire, arguments)
             timer.daemon = True
             timer.start()
         while driver_of(folder) and time.monotonic() < began + MOST_NOTICE:
@@ -60,13 +60,13 @@ def _tasks_done(folder: Path) -> int:
     return sum(stage.done for stage in status_of(folder).stages)
 
 
-def _retire(folder: Path, profile: Profile, own: BatchJob, done_before: int) -> NoReturn:
+def _retire(folder: Path, own: BatchJob, done_before: int) -> NoReturn:
     """End this job before its wall time, with a successor in the queue if that is of any use."""
     try:
-        if _tasks_done(folder) == done_before and not _mostly_waited(folder, profile):
+        if _tasks_done(folder) == done_before and not _mostly_waited(folder, own):
             raise ClusterselError("It finished nothing within its wall time. Raise that.")
         (folder / HANDING_OVER).touch()
-        log.info("The wall time is near; job %s goes on.", _find_successor(folder, profile, own))
+        log.info("The wall time is near; job %s goes on.", _find_successor(folder, own))
     except ClusterselError as error:
         record = Record.load(folder)
         record.error = f"The driver's job {own} has no successor. {error} Then submit again."
@@ -77,17 +77,21 @@ def _retire(folder: Path, profile: Profile, own: BatchJob, done_before: int) -> 
     _exit(0)
 
 
-def _mostly_waited(folder: Path, profile: Profile) -> bool:
+def _mostly_waited(folder: Path, own: BatchJob) -> bool:
     """Whether the driver has no worker, or has had one for less than half of its life."""
     if not (waiting := folder / WAITING).exists():
         return False
     worked = time.time() - waiting.stat().st_mtime
-    return bool(waiting.read_text()) or worked < (profile.lifetime or 0) / 2
+    return bool(waiting.read_text()) or worked < (own.lifetime or 0) / 2
 
 
-def _find_successor(folder: Path, profile: Profile, own: BatchJob) -> BatchJob:
-    """Queue the next driver. If the scheduler refuses, try what costs the run least first: end the
-    workers that would end anyway, requeue this very job, and last give up one that waits."""
+def _find_successor(folder: Path, own: BatchJob) -> BatchJob:
+    """Queue the next driver, by the profile as it is now.
+
+    If the scheduler refuses, try what costs the run least first: end the workers that would end
+    anyway, requeue this very job, and last give up one that waits.
+    """
+    profile, _ = read_order(folder)
 
     def with_more_room() -> Iterator[bool]:
         """Yields whether this job has been requeued."""

@@ -61,6 +61,7 @@ def submit_job(folder: Path, profile: "Profile", role: Role, timeout: float = TI
         title=order.job_name,
         owner=pwd.getpwuid(os.getuid()).pw_name,
         profile=profile.digest,
+        lifetime=profile.lifetime,
         submitted=time.time(),
     ).save(folder)
     answer = scheduler.submit(order, timeout)

@@ -36,6 +36,7 @@ class BatchJob:
     title: str = ""  # its name in the queue, which no other job has
     owner: str = ""
     profile: str = ""  # the digest of the profile that it was made from
+    lifetime: float | None = None  # the seconds for which it may work, by that profile
     submitted: float = 0.0  # seconds since the epoch
 
     def __str__(self) -> str:
