@@ -15,6 +15,7 @@ import pytest
 import xarray as xr
 from distributed import Client, LocalCluster
 from drivers import process, receipts, tables
+from dying_driver import run_until_killed
 from shrunk import shrink
 
 import clustersel
@@ -66,13 +67,11 @@ def finished(undisturbed, tmp_path, analysis):
 
 @pytest.mark.parametrize("analysis", ANALYSES)
 def test_killed_in_every_stage(cli, commands, undisturbed, tmp_path, analysis):
-    rng, script = random.Random(1), [Path(__file__).with_name("dying_driver.py")]
-    recorded = {}
+    rng, recorded = random.Random(1), {}
     for stage in in_planned_order(undisturbed(analysis)):
         moment = rng.randrange(12 * stage.partitions)
         command = *commands[analysis], "--workers", 1, "-o", tmp_path
-        driver = process(stage.name, moment, *command, script=script)
-        assert driver.wait() == -signal.SIGKILL, driver.stderr.read()
+        assert run_until_killed(stage.name, moment, *command) == -signal.SIGKILL
         status = clustersel.status(tmp_path)
         unfinished = [own.name for own in status.stages if own.done < own.partitions]
         assert (status.state, unfinished) == ("stopped", [stage.name])

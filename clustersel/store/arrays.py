@@ -9,6 +9,7 @@ import json
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -212,18 +213,15 @@ class Store:
         return attributes
 
     def _open(self, variable: Variable) -> "zarr.Array[Any]":
-        import zarr
-
+        metadata = self.path / variable.name / "zarr.json"
         try:
-            array = zarr.open_array(self.path / variable.name, mode="r+", zarr_format=3)
+            return _open_array(metadata.parent.absolute(), metadata.read_bytes())
         except PermissionError as error:
             raise not_allowed(error) from None
         except (ValueError, FileNotFoundError):
-            metadata = self.path / variable.name / "zarr.json"
             raise report_damage(
                 self.path, f"{variable.name}/zarr.json cannot be read", [metadata]
             ) from None
-        return array.with_config({"write_empty_chunks": True})
 
     def _files(
         self, variable: Variable, array: "zarr.Array[Any]", region: Sequence[slice]
@@ -234,3 +232,13 @@ class Store:
             ranges.append(range(start // step, -(-stop // step) if stop > start else 0))
         folder = self.path / variable.name
         return [folder / array.metadata.encode_chunk_key(at) for at in itertools.product(*ranges)]
+
+
+@lru_cache(maxsize=1024)
+def _open_array(folder: Path, _metadata: bytes) -> "zarr.Array[Any]":
+    """Open an array, which takes as long as reading a small one. So it stays open for as long as
+    its metadata are the same. It holds no values."""
+    import zarr
+
+    array = zarr.open_array(folder, mode="r+", zarr_format=3)
+    return array.with_config({"write_empty_chunks": True})
