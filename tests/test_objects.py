@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from cluster_fixtures import state_of
+from slurm import until
 
 import clustersel
 from clustersel import InputError
@@ -18,8 +20,6 @@ from clustersel.formats import objects
 from clustersel.formats.expression import read_expression
 from clustersel.formats.gene_tables import read_gene_sets, read_name_pairs
 from clustersel.formats.motifs import read_motifs
-from clustersel.runs import submission
-from clustersel.runs.requests import run
 
 SVM = {"l": 6, "k": 4, "d": 2, "report": False}
 COUNTS = pd.DataFrame({base: [1 + 20 * (base == x) for x in "TGACGCAA"] for base in "ACGT"})
@@ -172,13 +172,11 @@ def test_listed_variants_come_back_as_effects(pairs, tmp_path):
     assert_same_tables(*map(folder_of, runs))
 
 
-def test_a_submitted_job_finds_the_objects(pairs, tmp_path, monkeypatch):
-    monkeypatch.setattr(submission, "submit_driver", lambda *_: None)
-    monkeypatch.setattr(submission, "_refuse_if_hopeless", lambda *_: None)
+def test_a_submitted_job_finds_the_objects(pairs, profile, run):
     call = pairs | {"motif": "TGACTC", "report": False}
-    clustersel.submit(clustersel.run_selection, cluster="slurm", jobs=0, output=tmp_path, **call)
-    run(submission.read_order(tmp_path)[1])
-    assert_same_tables(tmp_path, folder_of(clustersel.run_selection(**call)))
+    clustersel.submit(clustersel.run_selection, cluster=profile(), jobs=0, output=run, **call)
+    until(lambda: state_of(run, "finished"), 600)  # the job may have to compile its kernels
+    assert_same_tables(run, folder_of(clustersel.run_selection(**call)))
 
 
 def test_a_run_from_objects_resumes_and_moves(model, pairs, tmp_path, monkeypatch):
