@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from planting import Evolved, Planted, most_in_common
 
-from clustersel import run_retention, validate
+from clustersel import InputError, occurrences, run_retention, validate
 from clustersel.formats.motifs import read_motifs
 from clustersel.formats.newick import format_newick
 from clustersel.retention.discovery import sample, seeds
@@ -128,12 +128,13 @@ def test_the_known_motifs_of_yeast_are_found(data, write, tmp_path):
     """A motif counts for its nearest known factor, if they are alike and chance seldom comes so
     near."""
     maf, genes = data / "yeast/sacCer3.6way.maf.gz", data / "yeast/genes.bed"
-    assembled = scan_yeast(data, maf, tmp_path / "run", annotation=genes)
+    jaspar = data / "motifs/JASPAR2024_CORE_fungi.jaspar.gz"
+    assembled = scan_yeast(data, maf, tmp_path / "run", annotation=genes, motif_db=jaspar)
     held, matrices = (
         assembled.query("q < 0.05")["motif"],
         read_motifs(tmp_path / "run/assembled.meme"),
     )
-    known = read_motifs(data / "motifs/JASPAR2024_CORE_fungi.jaspar.gz")
+    known = read_motifs(jaspar)
     known |= read_motifs(data / "motifs/macisaac_yeast.v1.meme.gz")
     named = pd.DataFrame(name_motifs([matrices[motif] for motif in held], known, 0), held)
     matches = named.query("similarity >= 0.8 and known_p <= 0.1")["known_motif"]
@@ -144,6 +145,11 @@ def test_the_known_motifs_of_yeast_are_found(data, write, tmp_path):
     assert len(assembled) <= 80
     assert len(factors) >= 28
     assert {"ABF1", "RPN4", "MBP1"} <= factors
+
+    run = tmp_path / "run"
+    assert set(occurrences(run, "reb1")["motif"]) == {"CGGGTAA"}
+    with pytest.raises(InputError, match=r'^RGTGGCAAA is nearest to "RPN4", but no nearer than'):
+        occurrences(run, "RPN4")
 
     # Rpn4 drives the genes of the proteasome.
     proteasome = (

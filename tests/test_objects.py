@@ -86,6 +86,13 @@ def sites(trio, peaks):
     )
 
 
+def test_xarrays_usual_calls_work_on_text(sites):
+    table = sites[["p", "status"]].to_dataframe()
+    assert sites["p"].idxmin().item() == table["p"].idxmin()
+    least = sites[["p", "status"]].where(sites["p"] < 0.5, drop=True)
+    assert least["status"].to_series().equals(table["status"][table["p"] < 0.5])
+
+
 def test_peaks_a_genome_and_a_matrix_give_the_tables_of_their_files(sites, trio, peaks, write):
     beds = [
         write(f"{name}.bed", own.iloc[:, :5].to_csv(sep="\t", header=False, index=False))

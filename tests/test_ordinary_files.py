@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pytest
 import clustersel
 from clustersel import InputError, run_selection
 from clustersel.alignment.stored import open_alignment
-from clustersel.ancestry.tree_check import find_misfit
+from clustersel.ancestry.tree_check import find_misfit, warn_of_nearer_outgroup
 from clustersel.formats.bed import read_bed
 from clustersel.formats.expression import read_expression
 from clustersel.formats.genes import read_promoters
@@ -403,10 +404,13 @@ def test_lsgkms_own_limits(write, tmp_path):
         ("formats/hal2maf.hg38.chr16_piece.8sp.maf.gz", "trees/hal2maf.8sp.nwk"),
     ],
 )
-def test_a_right_tree_is_kept(data, tmp_path, maf, tree):
+def test_a_right_tree_is_kept(data, tmp_path, caplog, maf, tree):
     clustersel.ingest(data / maf, tree=data / tree, output=tmp_path)
     stored = open_alignment(Store(tmp_path))
     assert find_misfit(stored.sample(), stored.tree).factor < 1.4
+    for own in (stored.tree, replace(stored.tree, lengths=0 * stored.tree.lengths)):
+        warn_of_nearer_outgroup(stored.sample(), own, stored.reference, "The tree")
+    assert "closer relative" not in caplog.text
 
 
 def test_a_wrong_tree_is_refitted_or_refused(data, write, tmp_path, caplog):

@@ -123,6 +123,13 @@ def test_a_scorer_is_learned_and_named_and_its_model_can_be_given_back(
     learned = read(tmp_path / "learned", "sites")
     assert np.sum(learned["q"][:30] < 0.05) >= 20
 
+    chosen = run_selection(**arguments, learn="matrix", output=tmp_path / "matrix")
+    assert chosen["scorer_kind"].item() == "matrix"
+    assert chosen["scorer_roc_area"].item() == pytest.approx(scorer.matrix_roc_area, abs=1e-5)
+    with pytest.raises(InputError, match=r"is a folder.*its stores: .*learned/model\.zarr"):
+        run_selection(**arguments, model=tmp_path / "learned")
+    assert "of the kind selection" in cli("occurrences", tmp_path / "learned", "CACGTG").err
+
     assert cli("weights", tmp_path / "learned/model.zarr", "-o", tmp_path / "w.tsv").status == 0
     given = {"model": "learned/model.zarr", "weights": "w.tsv", "motif": "learned/motif.meme"}
     for option, path in given.items():
@@ -130,6 +137,13 @@ def test_a_scorer_is_learned_and_named_and_its_model_can_be_given_back(
         assert np.sum(found["q"][:30] < 0.05) >= 15
         if option != "motif":
             assert found["delta_svm"].values == pytest.approx(learned["delta_svm"].values, abs=2e-3)
+    for name, claims in {
+        "learned": ["gapped k-mer SVM (Lee 2016). This scorer was learned", "has not seen it"],
+        "matrix": ["summed odds. This scorer was learned", "has not seen it"],
+        "model": ["SVM (Lee 2016). This scorer was given", "too good if the scorer was trained"],
+    }.items():
+        page = clustersel.write_report(tmp_path / name).read_text()
+        assert [claim for claim in claims if claim not in page] == []
 
 
 def test_the_sister_is_a_branch_like_any_other(climbed):
@@ -245,6 +259,15 @@ def test_a_sample_of_another_factor_gets_no_p(two_factors, tmp_path, caplog):
         read(tmp_path, "contrasts")[["first", "second"]].values.tolist() == [["liver", "brain"]] * 2
     )
     assert 'does not fit the sample "lesser"' in caplog.text
+
+
+def test_samples_that_differ_are_named(climbed, write):
+    """The first 30 peaks gained their sites by selection."""
+    arguments = dict(climbed[1])
+    lines = arguments.pop("peaks").read_text().splitlines(keepends=True)
+    beds = write("gained.bed", lines[:60]), write("old.bed", lines[60:])
+    page = clustersel.write_report(run_selection(**arguments, peaks=beds)).read_text()
+    assert "0.05): gained and old in adaptive share, by 0." in page
 
 
 def test_factors_share_a_run_and_keep_their_own_results(cli, two_factors, tmp_path):
@@ -444,7 +467,29 @@ def test_chr22_cebpa_learns_its_motif_and_calls_no_slippage(data, tmp_path):
     assert not (found["q"] < 0.05).any()
 
 
-def test_cebpa_among_ctcfs_samples_gets_no_p_from_ctcfs_motif(data, tmp_path):
+@pytest.mark.parametrize(
+    ("species", "is_swapped"),
+    [
+        ({"sister": "Ptro", "outgroup": "Ppyg"}, False),
+        ({"sister": "Ppyg", "outgroup": "Ptro"}, True),
+        ({"tree": "(((Hsap,Ptro),Ggor),Ppyg);"}, False),
+        ({"tree": "(((Hsap:0.006,Ppyg:0.007):0.002,Ggor:0.009):0.009,Ptro:0.018);"}, True),
+    ],
+)
+def test_apes_that_have_changed_places_are_noticed(data, caplog, species, is_swapped):
+    folder = data / "chr22"
+    run_selection(
+        peaks=folder / "CTCF.Hela.chr22.bed",
+        genome=folder / "hg19.chr22.from_maf.fa.gz",
+        alignment=folder / "epo.Hsap_Ptro_Ggor_Ppyg.chr22.maf.gz",
+        **{"focal": "Hsap", "motif": "CCASYAGRKGGC", "min_roc_area": 0, "report": False},
+        **species,
+    )
+    assert ('"Ppyg" a closer relative of "Hsap" than "Ptro"' in caplog.text) == is_swapped
+    assert ("closer relative" in caplog.text) == is_swapped
+
+
+def test_cebpa_among_ctcfs_samples_gets_no_p_from_ctcfs_motif(data, tmp_path, caplog):
     folder = data / "chr22"
     run_selection(
         peaks=[*sorted(folder.glob("CTCF.*.bed")), folder / "CEBPA.liver.chr22.lifted.bed"],
@@ -458,6 +503,8 @@ def test_cebpa_among_ctcfs_samples_gets_no_p_from_ctcfs_motif(data, tmp_path):
     assert ("CTCF" in scorers["known_motif"][0], scorers["kind"][0]) == (True, "matrix")
     assert scorers["status"].tolist() == ["fits"] * 4 + ["does_not_fit"]
     assert scorers["roc_area"][1:4].min() > 0.8
+    (untrained,) = (text for text in caplog.messages if "have no window" in text)
+    assert untrained.count(".bed") == 4  # the sites are those of all the files
     assert sites["p"][sites["samples"] == "CEBPA.liver.chr22.lifted"].isna().all()
 
 

@@ -19,6 +19,7 @@ MOST_MISFIT = 2.0
 alignments, of vertebrates, fungi and yeasts, miss by 1.1 to 1.3."""
 
 _FLOOR = 0.02  # is added to both distances, so that very close species may differ by more
+_LEAST_DISTANCE = 0.001  # is added where a ratio is taken, for species that hardly differ
 _FEWEST_COLUMNS = 3000  # that two species share, for their distance to be trusted
 _MOST_PRODUCTS = 1 << 30  # pairs of species times columns
 
@@ -69,6 +70,27 @@ def fit_and_confirm(sample: Bytes, tree: Tree, source: str, seed: int) -> Tree:
             f"{_describe(misfit, tree)}. Check where it puts those species."
         )
     return fitted
+
+
+def warn_of_nearer_outgroup(sample: Bytes, tree: Tree, leaf: int, source: str) -> None:
+    """Warn if one species is far nearer to an outgroup, in a `sample` of columns, than to a species
+    that the tree makes its closer relative.
+
+    Fitted lengths fit such a tree, since they know no root. A relative that evolves very fast looks
+    the same, so this is no error, and nothing is said if the tree's own lengths foretell it.
+    """
+    observed, on_tree = _distances(sample)[leaf] + _LEAST_DISTANCE, _paths(tree)[leaf]
+    below = tree.descendants()[:, tree.leaves]
+    kinship = below[below[:, leaf]].sum(axis=0)  # the ancestors that each shares with the species
+    unforetold = (kinship[:, None] > kinship) & (on_tree[:, None] <= on_tree)
+    ratios = np.nan_to_num(observed[:, None] / observed) * unforetold
+    if ratios.max() > MOST_MISFIT:
+        relative, outgroup = (quote(tree.species[x]) for x in divmod(ratios.argmax(), len(ratios)))
+        log.warning(
+            "%s makes %s a closer relative of %s than %s is, but it is %.1f times as far in the "
+            "alignment. Unless it evolves that much faster, the two are swapped.",
+            *(source, relative, quote(tree.species[leaf]), outgroup, ratios.max()),
+        )
 
 
 def find_misfit(sample: Bytes, tree: Tree) -> Misfit:

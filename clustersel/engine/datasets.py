@@ -18,7 +18,9 @@ def open_store(store: Path) -> "xr.Dataset":
     """The Dataset reads its values when they are used. Its `encoding["source"]` is the store."""
     import xarray as xr
 
-    return xr.open_dataset(store, engine="zarr", consolidated=True)
+    from clustersel.engine.xarray_backend import StoreBackend
+
+    return xr.open_dataset(store, engine=StoreBackend)
 
 
 def is_dataset(value: Any) -> bool:

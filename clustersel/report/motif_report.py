@@ -8,10 +8,10 @@ import pandas as pd
 
 from clustersel.report import motif_plots, panels, plots
 from clustersel.report.drawing import BLUE, GREY
-from clustersel.report.motif_views import Motifs, describe_s, known_name, label_of
+from clustersel.report.motif_views import Motifs, describe_s, label_of
 from clustersel.report.page import MOST_ROWS, Checks, Contents
 from clustersel.report.painting import paint_view
-from clustersel.retention.open_results import FinishedScan
+from clustersel.retention.open_results import FinishedScan, known_name
 from clustersel.sequence.statistics import SIGNIFICANT
 from clustersel.store.layouts.alignment import SPECIES
 from clustersel.store.layouts.retention import Assembled

@@ -16,7 +16,12 @@ from clustersel.report import panels
 from clustersel.report.drawing import BLUE, GREY, HALF, ORANGE, PALE, Panel, Scale, View
 from clustersel.report.page import Checks, text_rows
 from clustersel.report.panels import Estimate
-from clustersel.retention.open_results import FinishedScan, assembled_matrices
+from clustersel.retention.open_results import (
+    FinishedScan,
+    assembled_matrices,
+    known_name,
+    named_after,
+)
 from clustersel.retention.strands import distinct_ranks
 from clustersel.sequence.kmers import kmer_length, kmer_names
 from clustersel.sequence.patterns import bases_in, masks_of
@@ -89,9 +94,8 @@ class Motifs:
         elif set(text.upper()) <= set("ACGT") and 4 ** len(text) == len(self.ranks):
             code = int(text.upper().translate(str.maketrans("ACGT", "0123")), 4)
             return self._row(code)
-        for row in assembled:
-            if (name := known_name(row).lower()) and text.lower() in [name, *name.split()]:
-                return row
+        if row := named_after(text, assembled):
+            return row
         names = [row["motif"] for row in assembled] + self.best(5)["motif"].tolist()
         raise InputError(
             f"{self.scan.folder} has no motif {quote(text)}. It has {examples(names)}."
@@ -209,12 +213,6 @@ class Motifs:
         return panels.coloured_tree(self.tree, branches, _SLOWER, title, caption)
 
 
-def known_name(row: Row) -> str:
-    """The known motif that a motif resembles more than chance explains, or an empty text."""
-    name = row.get("known_motif", row.get("matches"))
-    return name if isinstance(name, str) and row.get("known_p", 0) < SIGNIFICANT else ""
-
-
 def label_of(row: Row) -> str:
     """A motif's letters or its given name, with the known motif that it resembles."""
     return f"{row['motif']} ({known_name(row)})" if known_name(row) else str(row["motif"])
@@ -239,6 +237,8 @@ def _describe(row: Row) -> list[str]:
         f"It {verdict} lost more slowly than neutral DNA (q = {row['q']:.2g}; the threshold is "
         f"{SIGNIFICANT}): {size}."
     ]
+    if row["q"] < SIGNIFICANT and row["s_low"] <= 1:
+        sentences.append("The test is one-sided, and so passes though the interval includes 1.")
     if known_name(row) and "similarity" in row:
         sentences.append(
             f"It resembles {known_name(row)} (correlation {row['similarity']:.2f}, P = "

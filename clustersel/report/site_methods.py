@@ -1,9 +1,10 @@
 """The paragraph of methods in a selection run's report, for a paper to start from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from clustersel.selection.calibrated.design import Design
+from clustersel.selection.calibrated.design import LEARNED, Design, given_scorer
 from clustersel.selection.open_results import FinishedTest
+from clustersel.selection.sets.verdicts import Row, read_rows
 from clustersel.selection.settings import SelectionSettings
 
 CITATIONS = [
@@ -13,18 +14,20 @@ CITATIONS = [
 ]
 
 _SCORERS = {
-    "learned": "a gapped k-mer SVM (Lee 2016) or, if that did clearly better on held-out sites, a "
-    "position weight matrix, both learned from the sites",
     "matrix": "a position weight matrix, as the log of its summed odds",
-    "kmer_weights": "a given table of k-mer weights",
-    "effects": "a given table of single-base effects",
-    "function": "a given function",
+    "kmer_weights": "the k-mer weights of a gapped k-mer SVM (Lee 2016)",
+    "effects": "a table of single-base effects",
+    "function": "a function",
 }
 
 
 def describe_methods(test: FinishedTest) -> str:
     version = test.attributes["versions"]["clustersel"]
-    middle = _default(test.design) if test.design else _drawn(test.settings)
+    middle = (
+        _default(test.design, read_rows(test.results, "scorers"))
+        if test.design
+        else _drawn(test.settings)
+    )
     return (
         f"Sites were tested for positive selection with clustersel {version}, after Liu and "
         f"Robinson-Rechavi (2020). {' '.join(middle)} Sites needed two substitutions to be tested "
@@ -32,10 +35,15 @@ def describe_methods(test: FinishedTest) -> str:
     )
 
 
-def _default(design: Design) -> Iterator[str]:
-    """The sentences on the default test."""
+def _default(design: Design, scorers: Sequence[Row]) -> Iterator[str]:
+    """The sentences on the default test. `scorers` are the rows of scorers.tsv."""
     settings = design.settings
-    yield f"Affinity was predicted by {_SCORERS[design.families[0].scorer]}."
+    for row in (row for row in scorers if row["sample"] == "all"):
+        scorer = "a table of k-mer weights" if settings.weights else _SCORERS.get(row["kind"])
+        origin = "learned in this run" if given_scorer(settings) == LEARNED else "given"
+        subject = f"Affinity for {row['factor']}" if row.get("factor") else "Affinity"
+        if scorer:  # a factor may have had too few sites to learn one
+            yield f"{subject} was predicted by {scorer}. This scorer was {origin}."
     if settings.focal:
         yield (
             "Ancestral bases were drawn from their posterior under Kimura's model, with branch "

@@ -15,7 +15,7 @@ from clustersel.report.set_panels import branch_trees, side_by_side
 from clustersel.report.site_methods import CITATIONS, describe_methods
 from clustersel.report.site_plots import best_kmer_profile, distributions, roc
 from clustersel.report.site_views import REASONS, site_views
-from clustersel.selection.calibrated.design import LEARNED
+from clustersel.selection.calibrated.design import LEARNED, given_scorer
 from clustersel.selection.calibrated.top_nulls import TOP_SITES
 from clustersel.selection.open_results import FinishedTest
 from clustersel.selection.sets import verdicts
@@ -39,6 +39,7 @@ def describe(test: FinishedTest, checks: Checks) -> Contents:
     contents = Contents("Positive selection on binding sites", "site", facts)
     contents.answers = verdicts.describe_sets(test.results) or [[]]
     rest = [verdicts.describe_sites(test.results), *verdicts.describe_branches(test.results)]
+    rest += verdicts.describe_samples(test.results)
     if len(contents.answers) > 1:
         contents.answers.append(["All the sites together"])
     contents.answers[-1] += rest
@@ -106,7 +107,11 @@ def _top_sites(views: list[View]) -> Figure:
 def _add_model(contents: Contents, test: FinishedTest) -> None:
     contents.findings += map(verdicts.describe_scorer, verdicts.read_rows(test.results, "scorers"))
     if curves := {name: curve for name, *curve in test.judged_scores()}:
-        caption = "How well the scorer tells sites that it has not learned from unbound sequences."
+        caption = "How well the scorer tells the sites from unbound sequences. "
+        if given_scorer(test.settings) == LEARNED:
+            caption += "Each site is scored by a model that has not seen it."
+        else:
+            caption += "The curve is too good if the scorer was trained on these sites."
         contents.plot("roc", roc(curves), caption)
     logos = []
     for family in test.design.families[:_MOST_LOGOS] if test.design else ():

@@ -81,6 +81,8 @@ def site_views(test: FinishedTest, numbers: Sequence[int]) -> Iterator[View]:
         match = _best_match(found)
         if np.any(found.derived < UNKNOWN):
             view.panels.append(_alignment(found, own["offset"].tolist(), effects, match))
+        if effects and match:
+            view.sentences.append("An effect counts every match of the motif, not only the best.")
         if effects:
             view.panels.append(_effects(len(found.derived), effects, match))
         if found.null:

@@ -10,6 +10,7 @@ import numpy as np
 
 from clustersel.selection.sets.verdicts import (
     describe_branches,
+    describe_samples,
     describe_scorer,
     describe_sets,
     describe_sites,
@@ -118,6 +119,8 @@ def _selection(results: Store, facts: Facts, folder: Path) -> Iterator[str]:
             yield f"  not tested, {status}: {count:,}"
     for paragraph in describe_branches(results):
         yield f"{paragraph} Each branch's answers are in {folder / 'sets.tsv'}."
+    for paragraph in describe_samples(results):
+        yield f"{paragraph} Every comparison is in {folder / 'contrasts.tsv'}."
     yield f"Every site is in {folder / 'sites.tsv'}."
 
 

@@ -1,7 +1,9 @@
 """A finished retention run, opened for queries."""
 
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +15,10 @@ from clustersel.formats.newick import parse_newick
 from clustersel.jit import Floats
 from clustersel.sequence.patterns import Pattern
 from clustersel.sequence.statistics import SIGNIFICANT
-from clustersel.store.arrays import Store
-from clustersel.store.layouts.retention import Assembled, Retention
+from clustersel.store.arrays import Store, rows_of, variables
+from clustersel.store.layouts.retention import Assembled, AssembledNames, Retention
+
+Row = Mapping[Any, Any]
 
 
 class FinishedScan:
@@ -40,7 +44,8 @@ class FinishedScan:
         return read_patterns(path, given["threshold"], given.get("threshold_p")) if path else None
 
     def pattern(self, text: str) -> Pattern:
-        """The motif that a user names: one of the run's file of motifs, or IUPAC letters.
+        """The motif that a user names: one of the run's file of motifs, IUPAC letters, or the
+        assembled motif that resembles a known one.
 
         A word of a motif's name is enough, such as its ID, if no other motif has that word.
         """
@@ -50,7 +55,19 @@ class FinishedScan:
         if len(named) > 1:
             fitting = examples(x.name for x in named)
             raise InputError(f"{quote(text)} could be any of {fitting}. Give a whole name.")
-        return named[0] if named else Pattern.of_iupac(text, parse_iupac(text, "MOTIF"))
+        if named:
+            return named[0]
+        try:
+            return Pattern.of_iupac(text, parse_iupac(text, "MOTIF"))
+        except InputError:
+            if row := named_after(text, self._assembled()):
+                return self.pattern(row["motif"])
+            raise
+
+    def _assembled(self) -> list[Row]:
+        """The rows of assembled.tsv, the least P first."""
+        columns = self.results.table(variables(Assembled) + variables(AssembledNames), "assembled_")
+        return sorted(rows_of(columns), key=lambda row: row["p"])
 
     def significant(self) -> list[str]:
         """The names of the given or assembled motifs with q < 0.05, the least P first."""
@@ -63,6 +80,32 @@ class FinishedScan:
             )
         order = np.argsort(table["p"], kind="stable")
         return list(table["motif"][order[table["q"][order] < SIGNIFICANT]])
+
+
+def known_name(row: Row) -> str:
+    """The known motif that a motif resembles more than chance explains, or an empty text."""
+    name = row.get("known_motif", row.get("matches"))
+    return name if isinstance(name, str) and row.get("known_p", 0) < SIGNIFICANT else ""
+
+
+def named_after(text: str, assembled: Sequence[Row]) -> Row | None:
+    """The first assembled motif that resembles the known one with this name, or word of a name.
+
+    It is an error if the only likeness is one that chance would explain.
+    """
+    nearest = []
+    for row in assembled:
+        name = str(row.get("known_motif", row.get("matches", ""))).lower()
+        if name and text.lower() in [name, *name.split()]:
+            if known_name(row):
+                return row
+            nearest.append(row)
+    if nearest and "known_p" in (row := nearest[0]):
+        raise InputError(
+            f"{row['motif']} is nearest to {quote(text)}, but no nearer than chance would explain "
+            f"(P = {row['known_p']:.2g}). Give these letters if it is the motif that you mean."
+        )
+    return None
 
 
 def assembled_matrices(folder: Path) -> dict[str, Floats]:

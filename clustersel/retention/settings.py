@@ -132,7 +132,7 @@ class GeneQuery(Workplace):
     run: Path = option(MISSING, "The folder of a finished run.", is_argument=True)
     motifs: Sequence[str] = option(
         MISSING,
-        "IUPAC strings, or names from the run's file of motifs.",
+        "IUPAC strings, or names from the run's --motifs or --motif-db.",
         is_argument=True,
         parse=_as_list,
     )
@@ -148,8 +148,8 @@ class OccurrenceQuery(Workplace):
     run: Path = option(MISSING, "The folder of a finished run.", is_argument=True)
     motifs: Sequence[str] = option(
         (),
-        "IUPAC strings, or names from the run's file of motifs. The default is its assembled or "
-        "given motifs with q < 0.05.",
+        "IUPAC strings, or names from the run's --motifs or --motif-db. The default is its "
+        "assembled or given motifs with q < 0.05.",
         is_argument=True,
         parse=_as_list,
     )

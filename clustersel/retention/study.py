@@ -12,7 +12,7 @@ from clustersel.alignment.divergent import second_copies
 from clustersel.alignment.size import AlignmentSize
 from clustersel.alignment.stored import StoredAlignment, open_alignment
 from clustersel.ancestry.substitution_rate import Survey, sum_up_survey, survey_shard
-from clustersel.ancestry.tree_check import settle_tree
+from clustersel.ancestry.tree_check import settle_tree, warn_of_nearer_outgroup
 from clustersel.engine.plan import Job, Needs, Stage, step
 from clustersel.engine.receipts import SCRATCH, WORK
 from clustersel.errors import InputError
@@ -135,7 +135,9 @@ def _hide_second_copies(study: Study, width: int) -> Written:
 
 def _settle_tree(study: Study) -> Written:
     alignment, settings = study.unsettled, study.settings
-    tree = settle_tree(alignment.sample(), alignment.tree, str(settings.tree or study.store.path))
+    sample, source = alignment.sample(), str(settings.tree or study.store.path)
+    tree = settle_tree(sample, alignment.tree, source)
+    warn_of_nearer_outgroup(sample, alignment.tree, alignment.reference, source)
     if settings.mask_repeats:
         unmasked = replace(alignment, mask_repeats=False)
         if not np.any(unmasked.read_species(alignment.reference, 0, _CASE_SAMPLE) & REPEAT):

@@ -128,6 +128,9 @@ class SelectionSettings(SvmSettings):
         metavar="FASTA",
         takes="sequences",
     )
+    learn: Literal["svm", "matrix"] | None = option(
+        None, "Which learned scorer to use. The default is the SVM, unless the matrix is better."
+    )
     motif: Path | None = option(
         None,
         "Score with a matrix of this file. Each factor takes the one that has its name.",
@@ -195,6 +198,10 @@ class SelectionSettings(SvmSettings):
     def first_peaks(self) -> Path:
         return next(iter(self.peaks_by_factor.values()))[0]
 
+    def describe_sites(self, factor: str = "") -> str:
+        """The files that a factor's sites come from, for a message."""
+        return str(self.derived or " + ".join(map(str, self.peaks_by_factor[factor])))
+
     @property
     def calibrated(self) -> bool:
         return self.method == "calibrated"
@@ -223,7 +230,16 @@ class SelectionSettings(SvmSettings):
             raise InputError(f"{_options(unused)} cannot be used with --method paper.")
 
 
-_ONLY_BY_DEFAULT = ("tree", "factors", "motif", "effects", "scorer", "motif_db", "min_roc_area")
+_ONLY_BY_DEFAULT = (
+    "tree",
+    "factors",
+    "motif",
+    "effects",
+    "scorer",
+    "motif_db",
+    "min_roc_area",
+    "learn",
+)
 _CLASSING = ("sister_peaks", "outgroup_peaks", "sister_chain", "outgroup_chain")
 
 
@@ -253,7 +269,7 @@ def _check_scorer(given: set[str]) -> None:
     ready = [name for name in SCORERS if name in given]
     if len(ready) > 1:
         raise InputError(f"Give either {_options(ready[:1])} or {_options(ready[1:2])}.")
-    _refuse(given, ready, ["positives", "negatives"])
+    _refuse(given, ready, ["positives", "negatives", "learn"])
     _refuse(given, ["effects", "scorer"], ["motif_db"])
     of_one_factor = ["positives", "model", "weights", "effects", "scorer", "motif_name"]
     _refuse(given, ["factors"], of_one_factor)

@@ -55,6 +55,11 @@ def variables(layout: type) -> list[Variable]:
     return [value for value in vars(layout).values() if isinstance(value, Variable)]
 
 
+def rows_of(columns: Mapping[str, NDArray[Any]]) -> list[dict[str, Any]]:
+    """The rows of a short table, from its columns by name."""
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
 @dataclass(frozen=True)
 class Store:
     """A folder of Zarr arrays. It is only a path, so it travels to workers for free."""
@@ -203,7 +208,12 @@ class Store:
             raise not_allowed(error) from None
         except (OSError, ValueError, KeyError):
             attributes = {}
-        if not attributes or (kind and attributes.get("kind") != kind):
+        if kind and attributes.get("kind", kind) != kind:
+            raise InputError(
+                f"{self.path} is a store of the kind {attributes['kind']}, and one of the kind "
+                f"{kind} is needed. Give that of another command."
+            )
+        if not attributes or (kind and "kind" not in attributes):
             raise InputError(
                 f"{self.path} is not a finished {kind or 'Zarr'} store. If the command that "
                 "writes it was interrupted, run that command again."

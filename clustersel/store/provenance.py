@@ -24,6 +24,10 @@ _LIBRARIES = ("clustersel", "dask", "distributed", "numba", "numpy", "pandas", "
 def hashed_file(path: Path) -> Path:
     """The file that stands for an input. A store's metadata holds the hashes of its own inputs."""
     file = path / "zarr.json" if (path / "zarr.json").is_file() else path
+    if file.is_dir():
+        stores = ", ".join(str(own.parent) for own in sorted(path.glob("*.zarr/zarr.json")))
+        remedy = f"Give one of its stores: {stores}." if stores else "Give a file or a store."
+        raise InputError(f"{path} is a folder, and no finished store. {remedy}")
     if file.exists() and not file.is_file():
         raise InputError(
             f"{path} is neither a file nor a finished store. A run must be able to read its "

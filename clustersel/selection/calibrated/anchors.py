@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from clustersel.alignment.stored import open_alignment
 from clustersel.ancestry.nodes import share_misplaced
-from clustersel.ancestry.tree_check import fit_and_confirm
+from clustersel.ancestry.tree_check import fit_and_confirm, warn_of_nearer_outgroup
 from clustersel.jit import Flags, Ints
 from clustersel.scorers.effect_table import read_worths
 from clustersel.selection.calibrated.design import FUNCTION, Design
@@ -83,8 +83,9 @@ def prepare_peaks(design: Design) -> Written:
     order = np.lexsort((columns, families))
     shards = columns[order] // alignment.shard_width
     moves = (np.diff(families[order], prepend=0) != 0) | (np.diff(shards, prepend=0) != 0)
-    sample = alignment.sample()
-    fitted = fit_and_confirm(sample, tree, str(design.settings.tree or "The trio"), seed)
+    sample, source = alignment.sample(), str(design.settings.tree or "The trio")
+    fitted = fit_and_confirm(sample, tree, source, seed)
+    warn_of_nearer_outgroup(sample, tree, tree.species.index(str(design.settings.focal)), source)
     return put_text(folder.anchors, sites.with_bases(anchors)) + folder.anchors.put(
         {
             SelectionWork.PART: _cut_parts(design, sites.lengths, order, moves),

@@ -65,6 +65,7 @@ def judge_scorer(design: Design, family: Family) -> Written:
         scores = _score_examples(design, family)
         areas = [_areas(family, scores, held) for held in (None, *samples.values())]
         best = int(areas[0][-1] > areas[0][0] + MATRIX_LEAD)
+        best = {"svm": 0, "matrix": 1, None: best}[design.settings.learn]
         written += stores.judged.put({FamilyWork.SCORES: scores[:, best, None]})
         for row, own in zip(rows, areas, strict=True):
             row["roc_area"] = own[best]
@@ -171,7 +172,7 @@ def _describe_matrix(design: Design, family: Family) -> Row:
 
 def _too_weak(design: Design, family: Family, area: float) -> InputError:
     settings, least = design.settings, design.settings.least_roc_area
-    source = settings.positives or settings.derived or settings.peaks_by_factor[family.factor][0]
+    source = settings.positives or settings.describe_sites(family.factor)
     given = settings.motif or settings.model or settings.weights or settings.parameters["scorer"]
     causes = (
         "the peaks are on another assembly than the genome, are too few or too wide, or are not "

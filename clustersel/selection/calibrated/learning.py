@@ -123,7 +123,7 @@ def _gather_examples(design: Design, family: Family, sites: Sequences, members: 
         text, partners = read_text(matched), matched.read(FamilyWork.SITE)
         negatives = Sequences(names, text.bases, text.offsets)
     if family.scorer == LEARNED:
-        source = str(settings.derived or settings.peaks_by_factor[family.factor][0])
+        source = settings.describe_sites(family.factor)
         some = sites.take(np.flatnonzero(sites.lengths))
         positives, negatives = choose_examples(settings, some, source, negatives)
     shuffled = negatives is None

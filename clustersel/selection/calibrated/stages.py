@@ -152,7 +152,7 @@ def _learning_stages(
             "judge",
             _each(judge_scorer, design, lambda own: own.families),
             ["train", *scorers],
-            ["min_roc_area", "motif_db"],
+            ["min_roc_area", "motif_db", "learn"],
             lambda: Needs(factors),
             then=lambda: warn_of_misfits(design()),
         ),

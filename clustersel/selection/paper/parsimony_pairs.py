@@ -8,6 +8,7 @@ that it lost is not part of the site.
 import numpy as np
 
 from clustersel.alignment.stored import open_alignment
+from clustersel.ancestry.tree_check import warn_of_nearer_outgroup
 from clustersel.selection.paths import Folder
 from clustersel.selection.settings import SelectionSettings
 from clustersel.selection.sites.aligned import confirm_genome, read_species
@@ -19,6 +20,8 @@ from clustersel.sequence.sequences import Sequences
 def infer_pairs(sites: Sequences, folder: Folder, settings: SelectionSettings) -> list[Pairs]:
     """Infer each site's ancestral and derived sequence, on the focal branch and the sister's."""
     alignment, focal = open_alignment(folder.alignment), np.minimum(sites.bases & STATE, UNKNOWN)
+    leaf = alignment.tree.species.index(str(settings.focal))
+    warn_of_nearer_outgroup(alignment.sample(), alignment.tree, leaf, "The trio")
     aligned, sister, outgroup = (
         read_species(alignment, name, sites.lengths) for name in settings.species
     )

@@ -72,7 +72,7 @@ def _keep_examples(
 ) -> Written:
     if not trains:
         return []
-    examples = found.positives, str(settings.peaks[0]), found.negatives
+    examples = found.positives, settings.describe_sites(), found.negatives
     written = models.save_training_set(folder, settings, *examples)
     return written + folder.work.note(
         "matching", {"matching": found.quality} if found.quality else {}

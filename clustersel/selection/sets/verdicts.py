@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from clustersel.sequence.statistics import SIGNIFICANT
-from clustersel.store.arrays import Store, variables
+from clustersel.store.arrays import Store, rows_of, variables
 from clustersel.store.layouts.selection import SELECTION_TABLES, Branches, Selection
 
 LEVEL = 0.025  # of each one-sided P, to match the 95% intervals
+
+_MOST_LISTED = 5  # contrasts in a paragraph
 
 Row = Mapping[str, Any]
 
@@ -23,10 +25,9 @@ _SCORERS = {
 
 
 def read_rows(results: Store, name: str) -> list[dict[str, Any]]:
-    """The rows of a short table of results.zarr: "sets" or "scorers"."""
+    """The rows of a short table of results.zarr: "sets", "contrasts" or "scorers"."""
     layout, prefix = SELECTION_TABLES[name]
-    columns = results.table(variables(layout), prefix)
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return rows_of(results.table(variables(layout), prefix))
 
 
 def describe_scorer(row: Row) -> str:
@@ -44,6 +45,8 @@ def describe_scorer(row: Row) -> str:
             f" On held-out sites, the learned gkm-SVM had {row['svm_roc_area']:.3f} and the "
             f"learned matrix, {row['consensus']}, had {row['matrix_roc_area']:.3f}."
         )
+    elif area and row["kind"] in ("kmer_weights", "function"):
+        text += " That area is too high if the scorer was trained on these sites."
     if not isnan(row["similarity"]):
         known = row["known_motif"] or "no known motif"
         text += f" The matrix resembles {known} (similarity {row['similarity']:.2f})."
@@ -117,6 +120,24 @@ def describe_branches(results: Store) -> Iterator[str]:
         "This is not corrected for the number of branches." * bool(selected or kept or counts),
     ]
     yield " ".join(filter(None, sentences))
+
+
+def describe_samples(results: Store) -> Iterator[str]:
+    """A paragraph on how a factor's samples differ on the focal branch, if there are several."""
+    rows = [row for row in read_rows(results, "contrasts") if row["kind"] == "sample"]
+    if rows := [row for row in rows if row["branch"] == results.read(Branches.BRANCH)[0]]:
+        differing = [
+            f"{row['first']} and {row['second']} in {row['quantity'].replace('_', ' ')}, by "
+            f"{row['difference']:.2g} (95% interval {row['difference_low']:.2g} to "
+            f"{row['difference_high']:.2g})"
+            for row in sorted(rows, key=lambda row: row["p"])
+            if row["q"] < SIGNIFICANT
+        ]
+        more = f"; and {len(differing) - _MOST_LISTED} more" * (len(differing) > _MOST_LISTED)
+        yield (
+            f"Samples that differ in adaptive share or constraint (q < {SIGNIFICANT}): "
+            f"{'; '.join(differing[:_MOST_LISTED]) or 'none'}{more}."
+        )
 
 
 def _is_published(results: Store) -> bool:
