@@ -30,8 +30,9 @@ class StoreBackend(xr.backends.BackendEntrypoint):
         dataset = xr.open_dataset(
             filename_or_obj, engine="zarr", consolidated=True, create_default_indexes=False
         )
-        for name, own in dict(dataset.variables).items():
-            if own.dtype.kind == "T":
-                strings = indexing.LazilyIndexedArray(_Strings(own))
-                dataset[name] = xr.Variable(own.dims, strings, own.attrs)
-        return dataset
+        texts = {
+            name: xr.Variable(own.dims, indexing.LazilyIndexedArray(_Strings(own)), own.attrs)
+            for name, own in dataset.variables.items()
+            if own.dtype.kind == "T"
+        }
+        return dataset.assign(texts)
