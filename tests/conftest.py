@@ -13,12 +13,14 @@ from clustersel.cli import main
 from clustersel.formats.fasta import format_fasta
 from clustersel.formats.newick import format_newick
 from clustersel.formats.weight_table import format_weights
+from clustersel.runs.console import tune_process
 from clustersel.simulate.promoters import Promoters, random_tree, simulate_maf
 from clustersel.simulate.sites import Sites, motif_weights, simulate_pairs
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+tune_process()  # since most tests run the command within this process
 # A shell starts a background job with Ctrl-C ignored, which the tests' drivers would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
