@@ -79,7 +79,7 @@ def warn_of_nearer_outgroup(sample: Bytes, tree: Tree, leaf: int, source: str) -
     Fitted lengths fit such a tree, since they know no root. A relative that evolves very fast looks
     the same, so this is no error, and nothing is said if the tree's own lengths foretell it.
     """
-    observed, on_tree = _distances(sample)[leaf] + _LEAST_DISTANCE, _paths(tree)[leaf]
+    observed, on_tree = _distances(sample, leaf) + _LEAST_DISTANCE, _paths(tree)[leaf]
     below = tree.descendants()[:, tree.leaves]
     kinship = below[below[:, leaf]].sum(axis=0)  # the ancestors that each shares with the species
     unforetold = (kinship[:, None] > kinship) & (on_tree[:, None] <= on_tree)
@@ -120,8 +120,8 @@ def _compare(observed: Floats, on_tree: Floats) -> Misfit:
     return Misfit(float(np.exp(misses.max())), *divmod(int(misses.argmax()), len(misses)))
 
 
-def _distances(sample: Bytes) -> Floats:
-    """Jukes and Cantor's distance between each two rows; NaN if it is saturated or ill known.
+def _distances(sample: Bytes, rows: int | slice = slice(None)) -> Floats:
+    """Jukes and Cantor's distance from these rows to each row; NaN if saturated or ill known.
 
     Species that share few columns align only where they are conserved, so they seem too close.
     The products are of zeros and ones, so they are exact in any order.
@@ -129,7 +129,7 @@ def _distances(sample: Bytes) -> Floats:
     sample = sample[:, :: -(-len(sample) * sample.size // _MOST_PRODUCTS) or 1]
     states = sample & STATE
     shared, same = (
-        sum(x @ x.T for x in (flags.astype(np.float32) for flags in masks))
+        sum(x[rows] @ x.T for x in (flags.astype(np.float32) for flags in masks))
         for masks in ([states < UNKNOWN], (states == base for base in range(4)))
     )
     differing = 1 - same / np.maximum(shared, 1)

@@ -38,9 +38,9 @@ def describe_methods(test: FinishedTest) -> str:
 def _default(design: Design, scorers: Sequence[Row]) -> Iterator[str]:
     """The sentences on the default test. `scorers` are the rows of scorers.tsv."""
     settings = design.settings
+    origin = "learned in this run" if given_scorer(settings) == LEARNED else "given"
     for row in (row for row in scorers if row["sample"] == "all"):
         scorer = "a table of k-mer weights" if settings.weights else _SCORERS.get(row["kind"])
-        origin = "learned in this run" if given_scorer(settings) == LEARNED else "given"
         subject = f"Affinity for {row['factor']}" if row.get("factor") else "Affinity"
         if scorer:  # a factor may have had too few sites to learn one
             yield f"{subject} was predicted by {scorer}. This scorer was {origin}."
